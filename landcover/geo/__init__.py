@@ -1,0 +1,1 @@
+"""From files to scenes and labels on one grid, and from arrays back to files. No torch."""

@@ -1,0 +1,239 @@
+"""A pixel grid on the ground, and integer windows on it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from affine import Affine
+from numpy.typing import ArrayLike, NDArray
+from rasterio import warp
+from rasterio._err import CPLE_BaseError
+from rasterio.crs import CRS
+
+Bounds = tuple[float, float, float, float]
+WGS84 = CRS.from_epsg(4326)
+PIXEL_SPACE = CRS.from_wkt('LOCAL_CS["pixels",UNIT["metre",1]]')
+"""Stands in where GDAL insists on a CRS and the data has none."""
+
+_LATTICE_TOLERANCE = 1e-3  # pixels
+
+
+class Window(NamedTuple):
+    """Whole pixels. It may reach outside its grid."""
+
+    row: int
+    col: int
+    height: int
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def size(self) -> int:
+        return self.height * self.width
+
+    @property
+    def ranges(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """The form that rasterio takes."""
+        return (self.row, self.row + self.height), (self.col, self.col + self.width)
+
+    def shift(self, rows: int, cols: int) -> "Window":
+        return Window(self.row + rows, self.col + cols, self.height, self.width)
+
+    def grow(self, margin: int) -> "Window":
+        return Window(self.row - margin, self.col - margin, self.height + 2 * margin, self.width + 2 * margin)
+
+    def align(self, stride: int) -> "Window":
+        """The smallest window around this one whose edges are multiples of `stride`."""
+        (top, bottom), (left, right) = self.ranges
+        top, left = top - top % stride, left - left % stride
+        return Window(top, left, bottom + -bottom % stride - top, right + -right % stride - left)
+
+    def intersect(self, other: "Window") -> "Window | None":
+        top, left = max(self.row, other.row), max(self.col, other.col)
+        bottom = min(self.row + self.height, other.row + other.height)
+        right = min(self.col + self.width, other.col + other.width)
+        return Window(top, left, bottom - top, right - left) if bottom > top and right > left else None
+
+    def within(self, outer: "Window") -> tuple[slice, slice]:
+        """Slices that pick this window from an array covering `outer`."""
+        rows, cols = self.shift(-outer.row, -outer.col).ranges
+        return slice(*rows), slice(*cols)
+
+    def split(self, height: int, width: int) -> Iterator["Window"]:
+        """Pieces that cover the window once, down each column in turn."""
+        (top, bottom), (left, right) = self.ranges
+        for col in range(left, right, width):
+            for row in range(top, bottom, height):
+                yield Window(row, col, min(height, bottom - row), min(width, right - col))
+
+    def around(self, mask: NDArray[np.bool_]) -> "Window | None":
+        """The bounding window of the true pixels in `mask`, which covers this window."""
+        rows, cols = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        if not len(rows):
+            return None
+        top, left, bottom, right = int(rows[0]), int(cols[0]), int(rows[-1]) + 1, int(cols[-1]) + 1
+        return Window(self.row + top, self.col + left, bottom - top, right - left)
+
+
+def enclosing(cols: ArrayLike, rows: ArrayLike) -> Window:
+    """The smallest window that holds these pixel coordinates."""
+    left, top = (math.floor(np.min(axis) + _LATTICE_TOLERANCE) for axis in (cols, rows))
+    right, bottom = (math.ceil(np.max(axis) - _LATTICE_TOLERANCE) for axis in (cols, rows))
+    return Window(top, left, max(bottom - top, 1), max(right - left, 1))
+
+
+def union(windows: Sequence[Window]) -> Window:
+    ranges = np.array([window.ranges for window in windows])
+    return enclosing(ranges[:, 1], ranges[:, 0])
+
+
+@dataclass(frozen=True)
+class Grid:
+    crs: CRS | None
+    transform: Affine
+    height: int
+    width: int
+
+    @property
+    def window(self) -> Window:
+        return Window(0, 0, self.height, self.width)
+
+    @property
+    def unplaced(self) -> bool:
+        """True for a plain picture with no georeferencing."""
+        return self.crs is None and self.transform.is_identity
+
+    @property
+    def bounds(self) -> Bounds:
+        xs, ys = apply(self.transform, [0, self.width, 0, self.width], [0, 0, self.height, self.height])
+        return float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
+
+    def crop(self, window: Window) -> "Grid":
+        return Grid(self.crs, self.transform @ Affine.translation(window.col, window.row), *window.shape)
+
+    def scaled(self, factor: float) -> "Grid":
+        """The same ground with pixels `factor` times as wide."""
+        height, width = (math.ceil(side / factor - _LATTICE_TOLERANCE) or 1 for side in self.window.shape)
+        return Grid(self.crs, self.transform @ Affine.scale(factor), height, width)
+
+    def fitted(self, side: int) -> "Grid":
+        """The same ground in at most `side` pixels a side."""
+        return self.scaled(math.ceil(max(self.window.shape) / side))
+
+    def pixels_of(self, other: "Grid", cols: ArrayLike, rows: ArrayLike) -> tuple[NDArray[np.float64], ...]:
+        """Our (column, row) for each of `other`'s; not finite where the CRSs do not meet."""
+        xs, ys = apply(other.transform, cols, rows)
+        if not same_crs(self.crs, other.crs):
+            xs, ys = _reproject_points(other.crs, self.crs, xs, ys)
+        with np.errstate(invalid="ignore"):
+            return apply(~self.transform, xs, ys)
+
+    def describe_extent(self) -> str:
+        return describe_bounds(self.bounds, self.crs)
+
+
+def apply(transform: Affine, xs: ArrayLike, ys: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    x, y = np.asarray(xs, float), np.asarray(ys, float)
+    return transform.a * x + transform.b * y + transform.c, transform.d * x + transform.e * y + transform.f
+
+
+def _reproject_points(
+    source: CRS | None, target: CRS | None, xs: NDArray[np.float64], ys: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    if source is None or target is None:
+        return xs * np.nan, ys * np.nan
+    try:
+        new_xs, new_ys = warp.transform(source, target, xs, ys)
+    except CPLE_BaseError:  # GDAL gives up on all points if one is off the projection
+        if len(xs) == 1:
+            return xs * np.nan, ys * np.nan
+        halves = [
+            _reproject_points(source, target, x, y)
+            for x, y in zip(np.array_split(xs, 2), np.array_split(ys, 2), strict=True)
+        ]
+        new_xs, new_ys = np.concatenate(halves, axis=1)
+    return np.asarray(new_xs), np.asarray(new_ys)
+
+
+@lru_cache(maxsize=256)
+def same_crs(first: CRS | None, second: CRS | None) -> bool:
+    return bool(first == second)
+
+
+def lattice_offset(grid: Grid, other: Grid) -> tuple[int, int] | None:
+    """The (row, column) of `other`'s corner on `grid`, if their pixels coincide."""
+    if not same_crs(grid.crs, other.crs):
+        return None
+    corners = np.array([[0, other.width, 0], [0, 0, other.height]])
+    offsets = np.array(grid.pixels_of(other, *corners)) - corners
+    col, row = np.round(offsets[:, 0])
+    return (int(row), int(col)) if np.abs(offsets - [[col], [row]]).max() < _LATTICE_TOLERANCE else None
+
+
+def outline(grid: Grid, other: Grid) -> Window | None:
+    """The window around `other` on `grid`'s lattice, however far outside `grid` it reaches."""
+    shared = same_crs(grid.crs, other.crs)
+    steps = np.linspace(0, 1, 2 if shared else 11)
+    cols, rows = grid.pixels_of(
+        other, *(axis.ravel() for axis in np.meshgrid(steps * other.width, steps * other.height))
+    )
+    finite = np.isfinite(cols) & np.isfinite(rows)
+    return enclosing(cols[finite], rows[finite]) if finite.any() else None
+
+
+@lru_cache(maxsize=65536)
+def overlap(grid: Grid, other: Grid) -> Window | None:
+    """The window of `grid` outside which `other` has no pixels."""
+    if same_crs(grid.crs, other.crs):
+        window = outline(grid, other)
+    else:
+        # Clip first: a national raster's far corners mean nothing in a local projection.
+        near = outline(other, grid)
+        near = near and near.grow(2 + max(near.shape) // 100).intersect(other.window)
+        window = near and outline(grid, other.crop(near))
+        window = window and window.grow(2 + max(window.shape) // 100)
+    return window and window.intersect(grid.window)
+
+
+def pixel_ratio(grid: Grid, other: Grid) -> float:
+    """How many times wider `other`'s pixels are than `grid`'s, at the centre of `grid`."""
+    cols, rows = other.pixels_of(grid, np.array([0, 1, 0]) + grid.width / 2, np.array([0, 0, 1]) + grid.height / 2)
+    area = abs((cols[1] - cols[0]) * (rows[2] - rows[0]) - (cols[2] - cols[0]) * (rows[1] - rows[0]))
+    return float(area**-0.5) if area > 0 else 1.0
+
+
+def resample_mask(mask: NDArray[np.bool_], source: Grid, target: Grid) -> NDArray[np.bool_]:
+    """A mask that covers `source`, as seen on `target`. A pixel is true if it touches a true one."""
+    result = np.zeros(target.window.shape, np.uint8)
+    if (offset := lattice_offset(target, source)) is not None:
+        placed = source.window.shift(*offset)
+        if shared := placed.intersect(target.window):
+            result[shared.within(target.window)] = mask[shared.within(placed)]
+    else:
+        warp.reproject(
+            mask.astype(np.uint8),
+            result,
+            src_transform=source.transform,
+            src_crs=source.crs or PIXEL_SPACE,
+            dst_transform=target.transform,
+            dst_crs=target.crs or PIXEL_SPACE,
+            resampling=warp.Resampling.max,
+        )
+    return result.view(bool)
+
+
+def describe_bounds(bounds: Bounds, crs: CRS | None) -> str:
+    if crs is not None and (crs.is_geographic or crs.is_projected):
+        west, south, east, north = warp.transform_bounds(crs, WGS84, *bounds)
+        if all(abs(angle) <= 360 for angle in (west, south, east, north)):
+            lons = [f"{abs(lon):.2f}°{'W' if lon < 0 else 'E'}" for lon in (west, east)]
+            lats = [f"{abs(lat):.2f}°{'S' if lat < 0 else 'N'}" for lat in (south, north)]
+            return f"{' to '.join(lons)}, {' to '.join(lats)}"
+    note = "no CRS" if crs is None else "not a place in its CRS"
+    return "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g} ({4})".format(*bounds, note)

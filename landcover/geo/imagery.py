@@ -1,0 +1,227 @@
+"""Sorts the files behind each `--image` into bands and tiles, and builds scenes from them."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+from affine import Affine
+
+from landcover.errors import LandcoverError, listing
+from landcover.feedback import log
+from landcover.geo.files import find_rasters, redact
+from landcover.geo.grid import Grid, outline, overlap, same_crs, union
+from landcover.geo.naming import band_names, looks_auxiliary, name_in_file
+from landcover.geo.raster import Raster, open_raster
+from landcover.geo.scene import Band, Granule, Layer, Scene, finest
+from landcover.geo.sensors import find_products
+from landcover.output import PathLike
+
+Sources = PathLike | Sequence[PathLike]
+
+MAX_BANDS = 256
+MAX_PIXELS = 40 * 10**9
+OWN_OUTPUT_TAG = "LANDCOVER_OUTPUT"
+_SAME_GROUND = 0.9  # intersection over union
+_SHEET_GAP = 128  # pixels: wider than the default model can see
+
+
+def as_list(sources: Sources | None) -> list[PathLike]:
+    return [] if sources is None else [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+
+
+def open_scene(image: Sources, extra: Sources | None = None, *, skip: Collection[str] = ()) -> Scene:
+    """Open imagery as one scene, on the grid of its finest band.
+
+    Each item of `image` is a date. `skip` lists files, such as labels, that are not imagery.
+    """
+    dates = [_open_layer(source, skip) for source in as_list(image)]
+    if not dates:
+        raise LandcoverError("no imagery was given.\nName it with --image.")
+    dates = [dates[0], *(_in_order_of(dates[0], date) for date in dates[1:])]
+    extras = [_open_layer(source, skip, is_extra=True) for source in as_list(extra)]
+    scene = Scene(
+        finest([mosaic_grid([granule.grid for granule in date.granules]) for date in dates]),
+        tuple(dates),
+        tuple(extras),
+    )
+    if scene.band_count > MAX_BANDS:
+        raise LandcoverError(
+            f"{dates[0].source} gives {scene.band_count} bands; the limit is {MAX_BANDS}.\n"
+            "Files that cover the same ground count as bands. Choose fewer with a pattern such as 'folder/*_B?.tif'."
+        )
+    for layer in scene.layers:
+        if not any(overlap(scene.grid, granule.grid) for granule in layer.granules):
+            raise no_overlap(
+                "layer", layer.source, layer.granules[0].grid.describe_extent(), dates[0].source, scene.grid
+            )
+    return scene
+
+
+def by_crs(scene: Scene) -> list[Scene]:
+    """One scene for each CRS among the tiles, so that training resamples none of them."""
+    first, *later = scene.dates
+    zones: dict[object, list[Granule]] = {}
+    for granule in first.granules:
+        crs = next((crs for crs in zones if same_crs(crs, granule.grid.crs)), granule.grid.crs)
+        zones.setdefault(crs, []).append(granule)
+    if len(zones) == 1:
+        return [scene]
+    return [
+        Scene(
+            mosaic_grid([granule.grid for granule in granules]),
+            (Layer(first.source, tuple(granules)), *later),
+            scene.extras,
+        )
+        for granules in zones.values()
+    ]
+
+
+def mosaic_grid(grids: Sequence[Grid]) -> Grid:
+    """The smallest grid that holds all tiles, in their commonest CRS and on their finest pixels."""
+    ((crs, _),) = Counter(grid.crs for grid in grids).most_common(1)
+    base = finest([grid for grid in grids if grid.crs == crs])
+    grid = base.crop(union([window for tile in grids if (window := outline(base, tile))]))
+    if grid.window.size > MAX_PIXELS:
+        raise LandcoverError(
+            f"the rasters span {grid.width:,} × {grid.height:,} pixels ({grid.describe_extent()}); "
+            f"the limit is {MAX_PIXELS // 10**9} billion.\nWork on one region at a time."
+        )
+    return grid
+
+
+def no_overlap(role: str, source: object, extent: str, imagery: object, grid: Grid, remedy: str = "") -> LandcoverError:
+    rows = [(role, redact(source), extent), ("imagery", redact(imagery), grid.describe_extent())]
+    width = max(len(name) for _, name, _ in rows)
+    table = "".join(f"  {kind:<9}{name:<{width}}  {place}\n" for kind, name, place in rows)
+    return LandcoverError(
+        f"the {role} and the imagery do not overlap\n{table}"
+        f"Check that both are of the same place, and that each file's CRS is right.{remedy}"
+    )
+
+
+def _open_layer(source: PathLike, skip: Collection[str], is_extra: bool = False) -> Layer:
+    paths = find_rasters(source)
+    if len(paths) > 1:
+        paths = [path for path in paths if path not in skip] or paths
+    granules = find_products(paths)
+    if not granules:
+        rasters = _without_strays(paths)
+        groups = _group_unplaced(rasters) if rasters[0].grid.unplaced else _group_by_ground(rasters)
+        if len(groups) > 1 and rasters[0].grid.unplaced:
+            sheet = lay_out([group[0].grid for group in groups])
+            groups = [
+                [replace(raster, grid=grid) for raster in group] for group, grid in zip(groups, sheet, strict=True)
+            ]
+        granules = [_granule(group) for group in groups]
+    layer = Layer(redact(source), tuple(granules))
+    layer = Layer(
+        layer.source,
+        tuple(_in_order_of(layer, Layer(granule.bands[0].raster.name, (granule,))).granules[0] for granule in granules),
+    )
+    if is_extra:  # a height of 0 along the coast is ground, not fill
+        layer = Layer(layer.source, tuple(replace(granule, may_have_collar=False) for granule in layer.granules))
+    return layer
+
+
+def _without_strays(paths: Sequence[str]) -> list[Raster]:
+    """Drop what real folders hold beside the imagery. A damaged image is an error, not a stray."""
+    if len(paths) == 1:
+        return [open_raster(paths[0])]
+    stems = [os.path.splitext(os.path.basename(path))[0] for path in paths]
+    plain = [path for path, stem in zip(paths, stems, strict=True) if not looks_auxiliary(stem)]
+    rasters = [open_raster(path) for path in plain or paths]
+    for wanted in (
+        lambda raster: OWN_OUTPUT_TAG not in raster.tags,
+        lambda raster: not raster.grid.unplaced,
+        lambda raster: "palette" not in raster.interpretations,
+        lambda raster: not (raster.path.lower().endswith(".vrt") and set(raster.dataset().files[1:]) & set(paths)),
+    ):
+        rasters = [raster for raster in rasters if wanted(raster)] or rasters  # type: ignore[no-untyped-call]
+    band_files = [raster for raster in rasters if len(raster.indexes) == 1 and name_in_file(raster.stem)]
+    if len(band_files) > 1:  # a stack beside its bands repeats them
+        rasters = [raster for raster in rasters if len(raster.indexes) == 1]
+    kept = {raster.path for raster in rasters}
+    if left_out := [os.path.basename(path) for path in paths if path not in kept]:
+        log.info("Left out, as not imagery: %s", listing(left_out, 5))
+    if len({raster.grid.crs is None for raster in rasters}) > 1:
+        lost = next(raster for raster in rasters if raster.grid.crs is None)
+        raise LandcoverError(f"{lost.path} has no CRS, unlike the files beside it.\nAssign its CRS, or move it away.")
+    return rasters
+
+
+def _group_by_ground(rasters: Sequence[Raster]) -> list[list[Raster]]:
+    groups: list[list[Raster]] = []
+    boxes = np.zeros((len(rasters), 2, 2))
+    for raster in rasters:
+        box = np.array((outline(rasters[0].grid, raster.grid) or raster.grid.window).ranges)
+        known = boxes[: len(groups)]
+        shared = (np.minimum(known[..., 1], box[:, 1]) - np.maximum(known[..., 0], box[:, 0])).clip(0).prod(axis=1)
+        together = np.diff(known).prod(axis=(1, 2)) + np.diff(box).prod() - shared
+        same = np.flatnonzero(shared > _SAME_GROUND * together)
+        if len(same):
+            groups[same[0]].append(raster)
+        else:
+            boxes[len(groups)] = box
+            groups.append([raster])
+    names = [[name_in_file(raster.stem) for raster in group] for group in groups]
+    flat = [name for group in names for name in group]
+    if all(flat) and len(set(flat)) == len(flat) == sum(len(raster.indexes) for raster in rasters):
+        return [list(rasters)]  # bands of one scene, clipped to different extents
+    return groups
+
+
+def _group_unplaced(rasters: Sequence[Raster]) -> list[list[Raster]]:
+    """With no ground to go by, only a band's name in the file name makes a file a band."""
+    names = [name_in_file(raster.stem) if len(raster.indexes) == 1 else None for raster in rasters]
+    count = len(set(names))
+    groups = [list(rasters[at : at + count]) for at in range(0, len(rasters), count)]
+    if (
+        all(names)
+        and names == names[:count] * len(groups)
+        and all(len({raster.grid for raster in group}) == 1 for group in groups)
+    ):
+        return groups
+    return [[raster] for raster in rasters]
+
+
+def lay_out(grids: Sequence[Grid]) -> list[Grid]:
+    """Arrange pictures with no georeferencing on one sheet, far enough apart not to mix."""
+    columns = math.ceil(math.sqrt(len(grids)))
+    pitch = max(max(grid.window.shape) for grid in grids) + _SHEET_GAP
+    pitch += -pitch % 32
+    return [
+        replace(grid, transform=Affine.translation(at % columns * pitch, at // columns * pitch))
+        for at, grid in enumerate(grids)
+    ]
+
+
+def _granule(rasters: Sequence[Raster]) -> Granule:
+    places = [(raster, index) for raster in rasters for index in raster.indexes]
+    return Granule(
+        tuple(
+            Band(raster, index, name, raster.scales[index - 1], raster.offsets[index - 1])
+            for (raster, index), name in zip(places, band_names(rasters), strict=True)
+        )
+    )
+
+
+def _in_order_of(model: Layer, layer: Layer) -> Layer:
+    """`layer` with its bands ordered as in `model`."""
+    wanted, found = model.band_names, layer.band_names
+    if all(wanted) and Counter(wanted) == Counter(found):
+        return layer if wanted == found else layer.select([found.index(name) for name in wanted])
+    if len(wanted) != len(found) or set(wanted) & set(found) - {None}:
+        raise LandcoverError(
+            f"{layer.source} has {describe_bands(found)}, but {model.granules[0].bands[0].raster.name} has "
+            f"{describe_bands(wanted)}.\nEvery tile and date needs the same bands. "
+            "Add what is missing or move stray files away; other layers go in --extra."
+        )
+    return layer
+
+
+def describe_bands(names: Sequence[str | None]) -> str:
+    count = f"{len(names)} band{'s' * (len(names) != 1)}"
+    return f"{count} ({listing(names)})" if all(names) else count

@@ -1,0 +1,65 @@
+"""True sizes on the ground, whatever the grid's projection."""
+
+from functools import lru_cache
+
+import numpy as np
+from affine import Affine
+from numpy.typing import NDArray
+
+from landcover.geo.grid import WGS84, Grid, Window
+
+_EQUATOR_METRES = 6378137.0
+_ECCENTRICITY_SQUARED = 0.00669437999014
+_STEP = 16  # pixels that share one measured area
+_LONLAT = Grid(WGS84, Affine.identity(), 1, 1)
+
+
+def _square_metres(grid: Grid, cols: NDArray[np.float64], rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The area on the ellipsoid of the pixels centred at these coordinates."""
+    corners = _LONLAT.pixels_of(
+        grid, np.concatenate([cols - 0.5, cols + 0.5, cols, cols]), np.concatenate([rows, rows, rows - 0.5, rows + 0.5])
+    )
+    lon, lat = np.radians(corners).reshape(2, 4, -1)
+    east = np.angle(np.exp(1j * (lon[1::2] - lon[::2])))  # wraps at the antimeridian
+    north = lat[1::2] - lat[::2]
+    middle = lat.mean(axis=0)
+    curvature = (1 - _ECCENTRICITY_SQUARED) / (1 - _ECCENTRICITY_SQUARED * np.sin(middle) ** 2) ** 2
+    return np.asarray(np.abs(east[0] * north[1] - east[1] * north[0]) * _EQUATOR_METRES**2 * curvature * np.cos(middle))
+
+
+def on_earth(grid: Grid) -> bool:
+    return grid.crs is not None and (grid.crs.is_geographic or grid.crs.is_projected)
+
+
+@lru_cache(maxsize=64)
+def _nominal_square_metres(grid: Grid) -> float | None:
+    """The pixel's area in its own projection, where that is within 0.5 % of the truth.
+
+    It is for UTM, State Plane and Albers, and then our hectares equal those of any GIS.
+    """
+    if grid.crs is None or not grid.crs.is_projected:
+        return None
+    nominal = abs(grid.transform.determinant) * grid.crs.linear_units_factor[1] ** 2
+    cols, rows = np.meshgrid(np.linspace(0, grid.width, 3), np.linspace(0, grid.height, 3))
+    close = np.allclose(_square_metres(grid, cols.ravel(), rows.ravel()), nominal, rtol=0.005)
+    return float(nominal) if close else None
+
+
+def pixel_hectares(grid: Grid, window: Window) -> float | NDArray[np.float64]:
+    """Hectares per pixel: one number where it is the same for all, and NaN with no CRS."""
+    if not on_earth(grid):
+        return float("nan")
+    if nominal := _nominal_square_metres(grid):
+        return nominal / 1e4
+    starts = [np.arange(*span, _STEP) for span in window.ranges]
+    sizes = [np.minimum(_STEP, span[1] - start) for start, span in zip(starts, window.ranges, strict=True)]
+    rows, cols = np.meshgrid(starts[0] + sizes[0] / 2, starts[1] + sizes[1] / 2, indexing="ij")
+    coarse = _square_metres(grid, cols.ravel(), rows.ravel()).reshape(rows.shape) / 1e4
+    return coarse.repeat(sizes[0], axis=0).repeat(sizes[1], axis=1)
+
+
+def pixel_metres(grid: Grid) -> float | None:
+    """The side of a square as large as the central pixel."""
+    centre = Window(grid.height // 2, grid.width // 2, 1, 1)
+    side = float(np.sqrt(np.mean(pixel_hectares(grid, centre)) * 1e4))
+    return side if np.isfinite(side) else None

@@ -1,0 +1,55 @@
+"""Vector geometry in pixel coordinates, and burnt into windows."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+from rasterio import features
+
+from landcover.geo.grid import Grid, Window, apply
+
+if TYPE_CHECKING:
+    from geopandas import GeoSeries
+
+Shapes = NDArray[Any]
+
+
+def transformed(shapes: Shapes, transform: Affine) -> Shapes:
+    return np.asarray(shapely.transform(shapes, lambda points: np.column_stack(apply(transform, *points.T))))
+
+
+def to_pixels(geometry: "GeoSeries", grid: Grid) -> Shapes:
+    """Geometries as (column, row) on `grid`; None for those its projection cannot hold."""
+    if grid.crs is not None and geometry.crs is not None:
+        geometry = geometry.to_crs(grid.crs.to_wkt())
+    shapes = np.array(geometry.to_numpy())
+    shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
+    return transformed(shapes, ~grid.transform)
+
+
+def box(window: Window) -> shapely.Polygon:
+    (top, bottom), (left, right) = window.ranges
+    return shapely.box(left, top, right, bottom)
+
+
+def burn(shapes: Shapes, values: NDArray[Any], window: Window) -> NDArray[np.int32]:
+    """Give each pixel the value of the last shape that holds its centre, or -1."""
+    out = np.full(window.shape, -1, np.int32)
+    shapes = shapes.copy()
+    large = shapely.get_num_coordinates(shapes) > 200
+    shapes[large] = shapely.clip_by_rect(shapes[large], *box(window.grow(2)).bounds)
+    parts, owners = shapely.get_parts(shapes, return_index=True)
+    kept = ~shapely.is_empty(parts)
+    parts, owners = parts[kept], owners[kept]
+    if len(parts):
+        pairs = zip(_geojson(parts), values[owners].tolist(), strict=True)
+        features.rasterize(pairs, out=out, transform=Affine.translation(window.col, window.row))
+    return out
+
+
+def _geojson(parts: Shapes) -> list[dict[str, Any]]:
+    """Many times faster than asking each geometry for its `__geo_interface__`."""
+    return list(json.loads(f"[{','.join(shapely.to_geojson(parts))}]"))

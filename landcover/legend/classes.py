@@ -1,0 +1,117 @@
+"""A class, a legend of classes, and a fold from label values into a legend."""
+
+import colorsys
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from landcover.errors import LandcoverError
+
+Value = int | str
+"""A label value: a code, or a class name."""
+
+UNLABELLED = 255
+"""In arrays of class positions, ground with no class."""
+
+MAX_CLASSES = 200
+MAX_CODE = 2**31 - 2
+
+# NLCD's colours, which users know.
+KNOWN_COLOURS = {
+    "water": "#466b9f",
+    "developed": "#eb0000",
+    "forest": "#1c5f2c",
+    "cultivated": "#dcd939",
+    "barren": "#b3ac9f",
+    "wetland": "#6c9fb8",
+}
+
+
+def value_key(value: object) -> Value:
+    """One spelling for 11, 11.0 and '11', and for 'Open  Water' and 'open water'."""
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
+    try:
+        return int(float(text)) if float(text).is_integer() else text
+    except ValueError:
+        return text
+
+
+def default_colour(name: str, position: int) -> str:
+    if known := KNOWN_COLOURS.get(name.casefold()):
+        return known
+    # Golden-ratio steps keep neighbouring classes far apart in hue.
+    rgb = colorsys.hsv_to_rgb((0.08 + 0.618 * position) % 1, 0.65, (0.9, 0.65, 0.78)[position % 3])
+    return hex_colour(round(255 * channel) for channel in rgb)
+
+
+def hex_colour(channels: Iterable[int]) -> str:
+    return "#" + bytes(channels)[:3].hex()
+
+
+@dataclass(frozen=True)
+class LandClass:
+    code: int
+    name: str
+    colour: str
+
+    @property
+    def rgb(self) -> tuple[int, ...]:
+        return tuple(bytes.fromhex(self.colour[1:]))
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Classes in code order. `scheme` names the fold that made them, if one did."""
+
+    classes: tuple[LandClass, ...]
+    scheme: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def codes(self) -> list[int]:
+        return [land_class.code for land_class in self.classes]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [land_class.name for land_class in self.classes]
+
+    def position(self, value: Value) -> int | None:
+        """Where the class with this code or name stands."""
+        key = value_key(value)
+        keys = self.codes if isinstance(key, int) else [value_key(name) for name in self.names]
+        return next((position for position, other in enumerate(keys) if other == key), None)
+
+
+def make_legend(classes: Iterable[LandClass], source: object, scheme: str | None = None) -> Legend:
+    legend = Legend(tuple(sorted(classes, key=lambda land_class: land_class.code)), scheme)
+    if len(legend) > MAX_CLASSES:
+        raise LandcoverError(
+            f"{source} has {len(legend)} classes; the limit is {MAX_CLASSES}.\nMerge some with --legend."
+        )
+    for code in legend.codes:
+        if not 0 <= code <= MAX_CODE:
+            raise LandcoverError(
+                f"{source} has the value {code}, but class codes run from 0 to {MAX_CODE}.\n"
+                "If it marks unlabelled ground, declare it as nodata or list it as 'ignore' in a --legend file."
+            )
+    return legend
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Label values to class codes. None marks a value that means unlabelled ground."""
+
+    legend: Legend
+    table: Mapping[Value, int | None]
+
+    def knows(self, value: Value) -> bool:
+        return value in self.table or (isinstance(value, str) and self.legend.position(value) is not None)
+
+    def position(self, value: Value) -> int | None:
+        if value not in self.table:
+            return self.legend.position(value)
+        code = self.table[value]
+        return None if code is None else self.legend.position(code)

@@ -1,0 +1,4 @@
+<!DOCTYPE qgis>
+<qgis version="3.22.0" styleCategories="AllStyleCategories">
+{{ body | safe }}
+</qgis>
