@@ -1,0 +1,10 @@
+from torch import Tensor
+
+from landcover.losses.base import PixelLoss
+
+
+class LogCosh(PixelLoss):
+    """The sum over classes of ln cosh(S - onehot(u))."""
+
+    def per_pixel(self, scores: Tensor, truth: Tensor) -> Tensor:
+        return (scores.softmax(0) - truth).cosh().log().sum(0)

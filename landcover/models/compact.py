@@ -1,0 +1,47 @@
+"""The default network: a U-Net sized for satellite pixels, where a road is one pixel wide."""
+
+from itertools import pairwise
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+WIDTHS = (32, 32, 48, 64)
+STRIDE = 8
+HALO = 32
+"""The network sees 30 pixels past a window that is aligned to its stride."""
+
+
+def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class Compact(nn.Module):
+    """One level for each of `WIDTHS`, each half the size of the last, joined by additive skips.
+
+    Nothing pools over the whole image, so a pixel depends on a bounded neighbourhood.
+    """
+
+    def __init__(self, channels: int, classes: int) -> None:
+        super().__init__()
+        self.stem = _block(channels, WIDTHS[0])
+        self.down = nn.ModuleList(_block(finer, coarser, stride=2) for finer, coarser in pairwise(WIDTHS))
+        self.bottom = _block(WIDTHS[-1], WIDTHS[-1])
+        self.narrow = nn.ModuleList(nn.Conv2d(coarser, finer, 1, bias=False) for finer, coarser in pairwise(WIDTHS))
+        # A 3×3 at full size would cost more than all the rest, and measured no better.
+        self.up = nn.ModuleList(_block(width, width, 3 if level else 1) for level, width in enumerate(WIDTHS[:-1]))
+        self.dropout = nn.Dropout2d(0.15)
+        self.head = nn.Conv2d(WIDTHS[0], classes, 1)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        skips = [self.stem(pixels)]
+        for down in self.down:
+            skips.append(down(skips[-1]))
+        features = self.bottom(skips.pop())
+        for narrow, up in zip(reversed(self.narrow), reversed(self.up), strict=True):
+            features = up(skips.pop() + functional.interpolate(narrow(self.dropout(features)), scale_factor=2.0))
+        logits: Tensor = self.head(features)
+        return logits

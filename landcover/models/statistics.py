@@ -1,0 +1,49 @@
+"""What the training pixels of one date or extra layer looked like."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+_RIDGE = 0.01  # keeps nearly identical bands from magnifying noise
+
+
+class LayerStatistics(BaseModel):
+    bands: list[str | None]
+    sensor: str | None
+    mean: list[float]
+    deviation: list[float]
+    low: list[float]
+    high: list[float]
+    """The 0.1th and 99.9th percentiles."""
+    correlation: list[list[float]]
+    usual_distance: float
+    """The median of `distances` over the training pixels."""
+
+    @classmethod
+    def measure(cls, sample: NDArray[Any], bands: list[str | None], sensor: str | None) -> "LayerStatistics":
+        """`sample` is (pixels, bands), with no gaps."""
+        low, high = np.percentile(sample.astype(float), [0.1, 99.9], axis=0)
+        clipped = np.clip(sample, low, high)  # a few wild values must not set the scale
+        mean, deviation = clipped.mean(axis=0), clipped.std(axis=0)
+        deviation = np.where(deviation > 1e-6 * np.abs(mean), deviation, np.maximum(np.abs(mean), 1))
+        standard = (clipped - mean) / deviation
+        arrays = {
+            "mean": mean,
+            "deviation": deviation,
+            "low": low,
+            "high": high,
+            "correlation": standard.T @ standard / len(sample),
+        }
+        statistics = cls(
+            bands=bands, sensor=sensor, usual_distance=1, **{key: value.tolist() for key, value in arrays.items()}
+        )
+        statistics.usual_distance = max(float(np.median(statistics.distances(clipped))), 0.5)
+        return statistics
+
+    def distances(self, sample: NDArray[Any]) -> NDArray[np.float64]:
+        """Each pixel's Mahalanobis distance from the training pixels."""
+        standard = (sample - np.array(self.mean)) / np.array(self.deviation)
+        precision = np.linalg.inv(np.array(self.correlation) + _RIDGE * np.eye(len(self.mean)))
+        return np.asarray(np.sqrt(((standard @ precision) * standard).sum(axis=1).clip(0)))

@@ -1,0 +1,116 @@
+"""Every model by name, with the geometry and the training recipe that suit it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from torch import nn
+
+from landcover.errors import LandcoverError, unknown
+from landcover.models import compact
+from landcover.models.library import build_library_network
+from landcover.models.recurrent import RecurrentNet
+
+CLASSICAL = ("bayes", "svm", "forest")
+"""scikit-learn baselines. They cannot be stored without a pickle, so only `compare` runs them."""
+
+
+class Inputs(NamedTuple):
+    """The layout of a network's input channels."""
+
+    dates: int
+    bands_per_date: int
+    extras: int = 0
+
+    @property
+    def bands(self) -> int:
+        return self.dates * self.bands_per_date + self.extras
+
+    @property
+    def channels(self) -> int:
+        """The bands and, with several dates, a flag for each that says it is missing."""
+        return self.bands + (self.dates if self.dates > 1 else 0)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    build: Callable[[int], nn.Module]
+    """Makes the network for a number of classes."""
+    stride: int
+    """Windows start and end on multiples of this."""
+    halo: int
+    """The context that a window needs on each side."""
+    tile_size: int
+    batch_size: int
+    steps: int
+    learning_rate: float
+    optimiser: Literal["muon", "adamw"] = "adamw"
+
+
+def _compact(inputs: Inputs) -> Recipe:
+    return Recipe(
+        lambda classes: compact.Compact(inputs.channels, classes),
+        stride=compact.STRIDE,
+        halo=compact.HALO,
+        tile_size=32,
+        batch_size=24,
+        steps=800,
+        learning_rate=0.01,
+        optimiser="muon",
+    )
+
+
+def _linear(inputs: Inputs) -> Recipe:
+    return Recipe(
+        lambda classes: nn.Conv2d(inputs.channels, classes, 1),
+        stride=1,
+        halo=0,
+        tile_size=8,
+        batch_size=128,
+        steps=600,
+        learning_rate=0.1,
+    )
+
+
+def _recurrent(inputs: Inputs) -> Recipe:
+    return Recipe(
+        lambda classes: RecurrentNet(*inputs, classes),
+        stride=1,
+        halo=inputs.dates + 1,  # each date and each layer looks one pixel further
+        tile_size=16,
+        batch_size=16,
+        steps=600,
+        learning_rate=0.005,
+    )
+
+
+MODELS: dict[str, Callable[[Inputs], Recipe]] = {"compact": _compact, "linear": _linear, "rcnn": _recurrent}
+
+
+def check_model(name: str, weights: str | None = None) -> None:
+    """What can be checked without importing smp, which takes seconds."""
+    if name in CLASSICAL:
+        raise LandcoverError(
+            f"'{name}' cannot be stored safely, so it only serves as a baseline.\nUse: landcover compare --models compact,{name}"
+        )
+    if name not in MODELS and ":" not in name:
+        raise unknown("model", name, [*MODELS, "unet:resnet18", "or any smp ARCHITECTURE:ENCODER"])
+    if weights is not None and name in MODELS:
+        raise LandcoverError(
+            f"there are no pretrained weights for {name}.\nLeave --weights out, or add --model unet:resnet18."
+        )
+
+
+def recipe_for(name: str, inputs: Inputs, weights: str | None = None, bands: Sequence[str | None] = ()) -> Recipe:
+    check_model(name, weights)
+    if name in MODELS:
+        return MODELS[name](inputs)
+    return Recipe(
+        lambda classes: build_library_network(name, inputs.channels, classes, weights, bands),
+        stride=32,
+        halo=32,
+        tile_size=64,
+        batch_size=16,
+        steps=1200,
+        learning_rate=0.002,
+    )
