@@ -1,0 +1,1 @@
+"""Compares class maps with references and with each other. No torch."""

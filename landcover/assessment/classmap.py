@@ -1,0 +1,99 @@
+"""A class map from landcover or any other tool, opened for reading."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landcover.errors import LandcoverError, listing
+from landcover.geo.categories import UNTRAINED_TAG, tagged_legend
+from landcover.geo.files import find_rasters, redact
+from landcover.geo.footprint import TrainedPixels
+from landcover.geo.grid import Grid, Window
+from landcover.geo.imagery import lay_out, mosaic_grid
+from landcover.geo.raster import Raster, open_raster
+from landcover.geo.writing import companion
+from landcover.labels import Labels
+from landcover.labels.classify import classify
+from landcover.labels.rasters import RasterLabels
+from landcover.labels.survey import CELL, survey
+from landcover.legend import UNLABELLED, Fold, Legend, load_fold
+from landcover.output import PathLike
+
+
+@dataclass(frozen=True)
+class ClassMap:
+    name: str
+    grid: Grid
+    rasters: list[Raster]
+    classes: Labels
+    confidence: Raster | None
+    trained: TrainedPixels
+    is_own: bool
+    """One file that landcover wrote, read in its own legend."""
+
+    @property
+    def legend(self) -> Legend:
+        return self.classes.legend
+
+    @property
+    def untrained(self) -> list[str]:
+        """Classes that the map's model had no example of."""
+        return self.rasters[0].tags.get(UNTRAINED_TAG, "").splitlines()
+
+    def overview(self, coarse: Grid) -> NDArray[np.uint8]:
+        ((source, lookup),) = self.classes.sources
+        marks = source.read(coarse, coarse.window, "preview")
+        return np.full(coarse.window.shape, UNLABELLED, np.uint8) if marks is None else lookup[marks.entries]
+
+    def chunks(self) -> list[Window]:
+        return sorted(self.grid.window.split(CELL, CELL))
+
+    def in_legend(self, legend: Legend) -> "ClassMap":
+        return replace(self, classes=self.classes.in_legend(legend))
+
+    def read(self, window: Window, grid: Grid | None = None) -> NDArray[np.uint8]:
+        source = self.classes.source
+        known = len(source.values)
+        positions = self.classes.read(grid or self.grid, window).entries
+        if self.is_own and len(source.values) > known:
+            raise LandcoverError(
+                f"{self.name} has values that its own legend lacks: {listing(source.values[known:])}.\n"
+                "If you edited the map, describe its classes with --map-legend."
+            )
+        return positions
+
+    def read_confidence(self, window: Window, grid: Grid | None = None) -> NDArray[np.float32] | None:
+        if self.confidence is None:
+            return None
+        values = np.full(window.shape, np.nan, np.float32)
+        if piece := self.confidence.read([1], grid or self.grid, window):
+            values[piece.window.within(window)] = piece.values[0]
+        return values
+
+
+def open_map(path: PathLike, map_legend: PathLike | None = None) -> ClassMap:
+    name, paths = redact(path), find_rasters(path)
+    if len(paths) > 1:
+        paths = [path for path in paths if not path.endswith((".confidence.tif", ".probabilities.tif"))]
+    rasters = [open_raster(path) for path in paths]
+    if len(rasters) > 1 and rasters[0].grid.unplaced:
+        sheet = lay_out([raster.grid for raster in rasters])
+        rasters = [replace(raster, grid=grid) for raster, grid in zip(rasters, sheet, strict=True)]
+    grid = mosaic_grid([raster.grid for raster in rasters])
+    source = RasterLabels(name, rasters, remedy="A map has one band of class codes; save that band alone.")
+    fold, own = load_fold(map_legend), tagged_legend(rasters[0])
+    is_own = own is not None and fold is None and len(rasters) == 1
+    if own is not None and is_own:
+        entries = source.register(np.array(sorted(own.codes)))
+    elif not (entries := survey(source, [grid]).entries):
+        raise LandcoverError(f"{name} is all nodata.\nGive a map with classes in it.")
+    if fold is None and own is not None:
+        fold = Fold(own, {code: code for code in own.codes})
+    legend, lookup = classify(source, entries, fold)
+    beside = companion(Path(paths[0]), "confidence")
+    confidence = open_raster(str(beside)) if len(rasters) == 1 and beside.exists() else None
+    return ClassMap(
+        name, grid, rasters, Labels(legend, [(source, lookup)]), confidence, TrainedPixels.from_maps(rasters), is_own
+    )

@@ -1,0 +1,189 @@
+"""One streaming pass over a map and its reference."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landcover.assessment import patches
+from landcover.assessment.classmap import ClassMap
+from landcover.assessment.confusion import RELIABILITY_BINS, Floats, Pair, Totals, count_pairs, reliability_table
+from landcover.assessment.patches import Kinds, Patch
+from landcover.feedback import progress
+from landcover.geo.grid import Window
+from landcover.geo.measure import pixel_hectares
+from landcover.geo.writing import count_values
+from landcover.labels import Labels
+from landcover.labels.survey import CELL
+from landcover.legend import UNLABELLED
+from landcover.parallel import in_background, usable_cores
+
+CONFIDENT = 0.8
+"""From here up, a disagreement is listed as a likely label error."""
+
+
+class Comparison(NamedTuple):
+    """A window of the map and of its reference, as positions in one legend."""
+
+    window: Window
+    mapped: NDArray[np.uint8]
+    reference: NDArray[np.uint8]
+    features: NDArray[np.int32] | None
+    trained: NDArray[np.bool_]
+    scored: NDArray[np.bool_]
+    confidence: NDArray[np.float32] | None
+    classes: int
+
+    def _kinds(self, where: NDArray[np.bool_]) -> Kinds:
+        kinds = self.reference.astype(np.uint16) * self.classes + self.mapped + 1
+        return np.asarray(kinds * (where & (self.reference != self.mapped)), np.uint16)
+
+    def mistakes(self) -> Kinds:
+        return self._kinds(self.scored)
+
+    def suspects(self) -> Kinds:
+        """Confident disagreement, on training pixels too: those are the labels worth fixing."""
+        sure = np.zeros_like(self.scored) if self.confidence is None else self.confidence >= CONFIDENT
+        return self._kinds(sure & (self.reference != UNLABELLED) & (self.mapped != UNLABELLED))
+
+
+def kind_of(pair: Pair, classes: int) -> int:
+    return pair.reference * classes + pair.mapped + 1
+
+
+def pair_of(kind: int, classes: int) -> Pair:
+    return Pair(*divmod(kind - 1, classes))
+
+
+@dataclass(frozen=True)
+class Comparer:
+    class_map: ClassMap
+    reference: Labels
+    include_training: bool
+
+    def read(self, window: Window) -> Comparison:
+        mapped = self.class_map.read(window)
+        reference, features, _ = self.reference.read(self.class_map.grid, window)
+        both = (mapped != UNLABELLED) & (reference != UNLABELLED)
+        trained, confidence = both, None
+        if both.any():
+            trained = both & self.class_map.trained.read(self.class_map.grid, window)
+            confidence = self.class_map.read_confidence(window)
+        scored = both if self.include_training else both & ~trained
+        return Comparison(window, mapped, reference, features, trained, scored, confidence, len(self.reference.legend))
+
+    @property
+    def block_side(self) -> int:
+        """A power of two that cuts the reference into about a hundred blocks."""
+        area = sum(extent.window.size for extent in self.reference.extents)
+        return int(np.clip(2 ** round(math.log2(max(area, 1) / 100) / 2), 8, CELL))
+
+
+@dataclass
+class Tally:
+    """Sums over any number of windows."""
+
+    counts: NDArray[np.int64]
+    hectares: Floats
+    mapped_pixels: NDArray[np.int64]
+    mapped_hectares: Floats
+    reliability: Floats
+    trained_pixels: int = 0
+    unmapped_pixels: int = 0
+    blocks: dict[Window, Totals] = field(default_factory=dict)
+    points: list[NDArray[np.int32]] = field(default_factory=list)
+    """For a reference of points, columns of (feature, reference class, mapped class)."""
+    patches: list[Patch] = field(default_factory=list)
+    suspects: list[Patch] = field(default_factory=list)
+
+    @classmethod
+    def empty(cls, classes: int) -> "Tally":
+        square = (classes, classes)
+        return cls(
+            np.zeros(square, np.int64),
+            np.zeros(square),
+            np.zeros(classes, np.int64),
+            np.zeros(classes),
+            np.zeros((3, RELIABILITY_BINS)),
+        )
+
+    def add(self, other: "Tally") -> None:
+        for name in (
+            "counts",
+            "hectares",
+            "mapped_pixels",
+            "mapped_hectares",
+            "reliability",
+            "trained_pixels",
+            "unmapped_pixels",
+            "points",
+        ):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.blocks |= other.blocks
+        self.patches = patches.largest(self.patches + other.patches)
+        self.suspects = patches.largest(self.suspects + other.suspects)
+
+
+def class_areas(positions: NDArray[np.uint8], classes: int, area: float | Floats) -> tuple[NDArray[np.int64], Floats]:
+    """Pixels and hectares by class."""
+    pixels = count_values(positions)[:classes]
+    if isinstance(area, float):
+        return pixels, pixels * area
+    return pixels, np.bincount(positions.ravel(), area.ravel(), 256)[:classes].astype(float)
+
+
+def _tally_window(comparer: Comparer, seen: Comparison) -> Tally:
+    window, classes = seen.window, seen.classes
+    tally = Tally.empty(classes)
+    area = pixel_hectares(comparer.class_map.grid, window)
+    tally.mapped_pixels, tally.mapped_hectares = class_areas(seen.mapped, classes, area)
+    labelled = seen.reference != UNLABELLED
+    tally.trained_pixels = int(np.count_nonzero(seen.trained))
+    tally.unmapped_pixels = int(np.count_nonzero(labelled & (seen.mapped == UNLABELLED)))
+    if (occupied := window.around(labelled)) is None:
+        return tally
+    reference = np.where(seen.scored, seen.reference, np.uint8(UNLABELLED))
+    side = comparer.block_side
+    for square in occupied.align(side).split(side, side):
+        block = square.intersect(window) or square
+        counts = count_pairs(reference[block.within(window)], seen.mapped[block.within(window)], classes)
+        if counts.any():
+            tally.counts += counts
+            tally.blocks[block.around(seen.scored[block.within(window)]) or block] = Totals(
+                np.diag(counts).copy(), counts.sum(axis=1), counts.sum(axis=0)
+            )
+    tally.hectares = (
+        tally.counts * area if isinstance(area, float) else count_pairs(reference, seen.mapped, classes, area)
+    )
+    if seen.features is not None and comparer.reference.source.is_points:
+        tally.points = [np.stack([values[seen.scored] for values in (seen.features, seen.reference, seen.mapped)])]
+    tally.patches = patches.find_patches(seen.mistakes(), seen.confidence, window)
+    if seen.confidence is not None:
+        known = seen.scored & np.isfinite(seen.confidence)
+        tally.reliability = reliability_table(seen.confidence[known].clip(0, 1), (seen.reference == seen.mapped)[known])
+        tally.suspects = patches.find_patches(seen.suspects(), seen.confidence, window)
+    return tally
+
+
+def tally_map(comparer: Comparer, observe: Callable[[Comparison], None]) -> Tally:
+    """`observe` sees each window once, from any thread."""
+
+    def work(window: Window) -> Tally:
+        seen = comparer.read(window)
+        observe(seen)
+        return _tally_window(comparer, seen)
+
+    def rereader(kinds: Callable[[Comparison], Kinds]) -> Callable[[Window], tuple[Kinds, NDArray[np.float32] | None]]:
+        return lambda window: (kinds(seen := comparer.read(window)), seen.confidence)
+
+    total, chunks = Tally.empty(len(comparer.reference.legend)), comparer.class_map.chunks()
+    with progress("Comparing", len(chunks)) as advance:
+        for part in in_background(work, chunks, min(usable_cores(), 4)):
+            total.add(part)
+            advance()
+    total.patches = patches.complete(total.patches, rereader(Comparison.mistakes))
+    total.suspects = patches.complete(total.suspects, rereader(Comparison.suspects))
+    return total

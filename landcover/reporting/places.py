@@ -1,0 +1,133 @@
+"""`confusion.gpkg`: the worst places, likely label errors, accuracy by block, and the tables."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas
+import shapely
+from affine import Affine
+from rasterio import features
+
+from landcover import styles
+from landcover.assessment.confusion import row_shares
+from landcover.assessment.metrics import Metrics
+from landcover.assessment.patches import Patch
+from landcover.assessment.tally import Tally, pair_of
+from landcover.errors import LandcoverError
+from landcover.geo import vectors
+from landcover.geo.geopackage import StyledLayer, features_on, write_geopackage
+from landcover.geo.grid import Grid, Window
+from landcover.geo.measure import pixel_hectares
+from landcover.geo.shapes import box
+from landcover.labels.features import CORRECTIONS_FIELD, CORRECTIONS_LAYER
+from landcover.legend import LandClass, Legend
+from landcover.reporting.qgis import MapLayer
+from landcover.reporting.rasters import mistake_classes
+
+FILE = "confusion.gpkg"
+_BOOKMARKS = 20
+
+
+def refuse_to_lose_corrections(report_folder: Path) -> None:
+    path = report_folder / FILE
+    try:
+        edited = (
+            vectors.read_vector(str(path), CORRECTIONS_LAYER)[CORRECTIONS_FIELD].notna().any()
+            if path.exists()
+            else False
+        )
+    except (LandcoverError, KeyError):  # no such layer, or nothing in it
+        edited = False
+    if edited:
+        raise LandcoverError(
+            f"{path} holds corrections that you made, and would be replaced.\nMove it, or choose another --out."
+        )
+
+
+def _outline(patch: Patch) -> shapely.Geometry:
+    origin = Affine.translation(patch.window.col, patch.window.row)
+    ((outline, _),) = features.shapes(patch.mask.view(np.uint8), patch.mask, transform=origin)
+    return shapely.geometry.shape(outline)
+
+
+def _patch_table(patches: Sequence[Patch], grid: Grid, legend: Legend) -> Any:
+    pairs = [pair_of(patch.kind, len(legend)) for patch in patches]
+    reference, mapped = (pandas.array([legend.names[pair[side]] for pair in pairs], "string") for side in (0, 1))
+    columns = {
+        "rank": np.arange(1, len(patches) + 1),
+        "confusion": reference + " mapped as " + mapped,
+        "reference": reference,
+        "mapped": mapped,
+        "hectares": np.array([(patch.mask * pixel_hectares(grid, patch.window)).sum() for patch in patches]),
+        "pixels": np.array([patch.pixels for patch in patches], int),
+        "confidence": np.array([patch.confidence for patch in patches]),
+    }
+    return features_on(grid, [_outline(patch) for patch in patches], columns)
+
+
+def write_places(
+    folder: Path, grid: Grid, legend: Legend, tally: Tally, metrics: Metrics, has_confidence: bool
+) -> list[MapLayer]:
+    """Write the GeoPackage, and return its layers for the project."""
+    worst = _patch_table(tally.patches, grid, legend)
+    listed = set(worst["confusion"])
+    kinds = [(item.name, item) for item in mistake_classes(legend, tally) if item.name in listed]
+    blocks = {
+        "accuracy": np.array([float(totals.overall_accuracy) for totals in tally.blocks.values()]),
+        "pixels": np.array([totals.reference.sum() for totals in tally.blocks.values()], int),
+    }
+    layers = {
+        "Largest confused patches": StyledLayer(
+            "confused_patches", worst, styles.vector_renderer("confusion", kinds, opacity=110), "Polygon"
+        ),
+        "Accuracy by block": StyledLayer(
+            "block_accuracy",
+            features_on(grid, list(map(box, tally.blocks)), blocks),
+            styles.graduated_renderer("accuracy"),
+            "Polygon",
+        ),
+    }
+    if has_confidence:
+        suspects = _patch_table(tally.suspects, grid, legend)
+        suspects[CORRECTIONS_FIELD] = pandas.array([None] * len(suspects), "string")
+        choices = [*((item.name, item) for item in legend.classes), ("", LandClass(0, "not checked", "#ff00ff"))]
+        renderer = styles.vector_renderer(
+            CORRECTIONS_FIELD, choices, opacity=90, drop_down=(CORRECTIONS_FIELD, legend.names)
+        )
+        layers["Likely label errors"] = StyledLayer(CORRECTIONS_LAYER, suspects, renderer, "Polygon")
+    tables = {
+        "Confusion matrix": StyledLayer("confusion_matrix", _matrix_table(legend, tally)),
+        "Accuracy by class": StyledLayer(
+            "class_accuracy", pandas.DataFrame(metrics["per_class"]).fillna(np.nan).infer_objects()
+        ),
+    }
+    write_geopackage(folder / FILE, [*layers.values(), *tables.values()])
+    return [
+        *(MapLayer("Places", title, FILE, layer.renderer, table=layer.name) for title, layer in layers.items()),
+        *(MapLayer("Tables", title, FILE, table=layer.name, geometry="No geometry") for title, layer in tables.items()),
+    ]
+
+
+def _matrix_table(legend: Legend, tally: Tally) -> pandas.DataFrame:
+    """One row a cell, since class names make poor column names."""
+    return pandas.DataFrame(
+        {
+            "reference": np.repeat(legend.names, len(legend)),
+            "mapped": np.tile(legend.names, len(legend)),
+            "pixels": tally.counts.ravel(),
+            "hectares": tally.hectares.ravel(),
+            "share_of_reference": row_shares(tally.counts).ravel(),
+        }
+    )
+
+
+def bookmarks(legend: Legend, tally: Tally) -> list[tuple[str, Window]]:
+    places = []
+    for rank, patch in enumerate(tally.patches[:_BOOKMARKS], 1):
+        reference, mapped = (legend.names[position] for position in pair_of(patch.kind, len(legend)))
+        places.append(
+            (f"{rank:02} {reference} mapped as {mapped}", patch.window.grow(12 + max(patch.window.shape) // 4))
+        )
+    return places
