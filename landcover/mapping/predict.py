@@ -1,0 +1,185 @@
+"""`predict`: streams imagery through a run's model into a map."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from affine import Affine
+from numpy.typing import NDArray
+
+from landcover.bridge import Imagery, as_files
+from landcover.errors import LandcoverError
+from landcover.feedback import log, progress
+from landcover.fingerprint import job_key, sampled_hash
+from landcover.geo.footprint import TrainedPixels
+from landcover.geo.grid import Grid, Window
+from landcover.geo.imagery import Sources, as_list, open_scene
+from landcover.geo.raster import gdal_session, open_raster
+from landcover.geo.scene import Layer, Scene
+from landcover.legend import UNLABELLED
+from landcover.mapping import matching
+from landcover.mapping.inference import open_engine
+from landcover.mapping.outputs import KINDS, MapWriter, optional_files
+from landcover.mapping.windows import MapJob, Mapped
+from landcover.models.run import TRAINED_PIXELS, Run, open_run
+from landcover.output import PathLike, check_output, staged
+from landcover.parallel import in_background
+
+if TYPE_CHECKING:
+    from landcover.geo.region import RegionLike
+
+Mapper = Callable[[MapJob, Sequence[Window]], Iterator[tuple[Window, Mapped]]]
+
+
+@dataclass(frozen=True)
+class Map:
+    path: Path
+    pixels: dict[str, int]
+    """By class."""
+
+
+def predict(
+    run: PathLike,
+    image: Imagery,
+    out: PathLike,
+    *,
+    extra: Sources | None = None,
+    region: "RegionLike | None" = None,
+    region_crs: str | None = None,
+    probabilities: bool = False,
+    scheduler: str | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    resume: bool = False,
+    overwrite: bool = False,
+) -> Map:
+    """Map `image` with the model in the folder `run`, and write a Cloud Optimized GeoTIFF.
+
+    `region` is a vector file, or (west, south, east, north) in degrees. Several pictures with no
+    georeferencing cannot make one map, so for them `out` is a folder.
+    """
+    stored = open_run(run)
+    with gdal_session(), as_files(image) as sources:
+        scene = open_scene(sources, extra)
+        files = [raster.path for raster in scene.rasters]
+        pictures = _pictures(scene)
+        target = Path(out).expanduser().resolve()
+        if pictures and target.suffix.lower() in (".tif", ".tiff"):
+            raise LandcoverError(
+                f"the pictures in {scene.dates[0].source} have no georeferencing, so each gets its own map.\nGive a folder as --out."
+            )
+        target = check_output(
+            out,
+            [run, *files, *as_list(extra), region],
+            overwrite,
+            folder=bool(pictures),
+            suffixes=() if pictures else (".tif", ".tiff"),
+        )
+        scene = matching.match_bands(scene, stored.info)
+        matching.check_values(scene, stored.info)
+        scale = matching.resolution_scale(scene, stored.info)
+        area, inside = scene.grid.window, None
+        if region is not None:
+            from landcover.geo.region import Region
+
+            outline = Region(region, scene.grid, scene.dates[0].source, region_crs)
+            area, inside = outline.window, outline.mask
+
+        key = job_key([stored.info.checksums, region, region_crs, probabilities], [*files, str(region)])
+        mapper = _cluster_mapper(scheduler, device, precision) if scheduler else local_mapper(stored, device, precision)
+        targets = _pictures(scene) or {target.name: scene}
+        stale = [file for name in targets for file in optional_files(Path(name))]
+        trained = TrainedPixels.from_json(stored.read(TRAINED_PIXELS))
+        counts = np.zeros(len(stored.info.legend), np.int64)
+        with staged(target, folder=bool(pictures), job=key, resume=resume, stale=stale) as space:
+            for name, part in targets.items():
+                job = MapJob(stored, part.on(part.grid.scaled(scale)), part.grid, scale, probabilities)
+                window = part.grid.window if pictures else area
+                writer = MapWriter(space.scratch / name, part.grid.crop(window), stored.info, KINDS * probabilities)
+                write_map(job, window, writer, mapper, inside=None if pictures else inside)
+                writer.finish(space.result / name, _trained_here(trained, part, stored))
+                counts += writer.classes.counts()
+    if not counts.any():
+        log.warning(
+            "the map is empty: %s is all cloud or nodata%s",
+            scene.dates[0].source,
+            " in the region" * (region is not None),
+        )
+    return Map(target, dict(zip(stored.info.legend.names, counts.tolist(), strict=True)))
+
+
+def local_mapper(run: Run, device: str, precision: str) -> Mapper:
+    engine = open_engine(run, device, precision)
+
+    def mapper(job: MapJob, chunks: Sequence[Window]) -> Iterator[tuple[Window, Mapped]]:
+        # One reader, so that neighbouring chunks share the blocks that GDAL has decoded.
+        reads = in_background(lambda chunk: (chunk, job.read(chunk)), chunks)
+        return in_background(lambda read: (read[0], job.classify(*read, engine)), reads, engine.threads)
+
+    return mapper
+
+
+def _cluster_mapper(scheduler: str, device: str, precision: str) -> Mapper:
+    from landcover.mapping.cluster import map_on_cluster
+
+    return lambda job, chunks: map_on_cluster(job, chunks, scheduler, device, precision)
+
+
+def write_map(
+    job: MapJob,
+    area: Window,
+    writer: MapWriter,
+    mapper: Mapper,
+    *,
+    chunks: Sequence[Window] | None = None,
+    inside: Callable[[Window], NDArray[np.bool_]] | None = None,
+) -> None:
+    """Map `area`, or only these `chunks` of it, skipping what the writer already has."""
+    wanted = [
+        chunk
+        for chunk in chunks or job.chunks(area)
+        if job.has_imagery(chunk) and (inside is None or inside(chunk).any())
+    ]
+    waiting = [chunk for chunk in wanted if not writer.has(chunk.shift(-area.row, -area.col))]
+    if len(waiting) < len(wanted):
+        log.info("Resuming: %d of %d windows are done", len(wanted) - len(waiting), len(wanted))
+    with progress("Mapping", len(wanted), len(wanted) - len(waiting)) as advance:
+        for chunk, mapped in mapper(job, waiting):
+            classes = (
+                mapped.classes if inside is None else np.where(inside(chunk), mapped.classes, np.uint8(UNLABELLED))
+            )
+            writer.write(chunk.shift(-area.row, -area.col), Mapped(classes, mapped.probabilities))
+            advance()
+
+
+def _pictures(scene: Scene) -> dict[str, Scene]:
+    """For a sheet of pictures with no georeferencing, each as a scene of its own, by its map's name."""
+    layer = scene.dates[0]
+    if len(layer.granules) == 1 or not open_raster(scene.rasters[0].path).grid.unplaced:
+        return {}
+    if len(scene.layers) > 1:
+        raise LandcoverError(
+            f"the pictures in {layer.source} have no georeferencing to align dates or extra layers by.\nMap one at a time."
+        )
+    pictures: dict[str, Scene] = {}
+    for granule in layer.granules:
+        grid = Grid(None, Affine.identity(), *granule.grid.window.shape)
+        bands = tuple(replace(band, raster=replace(band.raster, grid=grid)) for band in granule.bands)
+        name = f"{granule.bands[0].raster.stem}.tif"
+        if name in pictures:
+            raise LandcoverError(
+                f"two pictures in {layer.source} would both be mapped as {name}.\nMap one subfolder at a time."
+            )
+        pictures[name] = Scene(grid, (Layer(layer.source, (replace(granule, bands=bands),)),))
+    return pictures
+
+
+def _trained_here(trained: TrainedPixels, scene: Scene, run: Run) -> TrainedPixels:
+    """With no georeferencing, only the very same file can be the ground that the model saw."""
+    if not scene.grid.unplaced:
+        return trained
+    _, digest = sampled_hash(scene.rasters[0].path)
+    origin = next((seen.origin for seen in run.info.inputs if seen.sha256 == digest), None)
+    return TrainedPixels() if origin is None else trained.moved(~Affine.translation(*origin))

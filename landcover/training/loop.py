@@ -1,0 +1,241 @@
+"""The training loop: steps, validation, the best checkpoint, and the last fit on all labels."""
+
+import json
+import math
+import time
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from landcover.assessment.confusion import Totals
+from landcover.assessment.metrics import plain
+from landcover.errors import LandcoverError
+from landcover.feedback import log, progress
+from landcover.losses import find_costs
+from landcover.models.classifier import Classifier
+from landcover.models.device import Hardware, as_memory_error
+from landcover.models.weights import to_safetensors
+from landcover.output import replacing
+from landcover.parallel import in_background
+from landcover.training import ranks
+from landcover.training.calibration import fit_temperature
+from landcover.training.data import TrainingData
+from landcover.training.optimiser import schedule
+from landcover.training.plan import Plan, make_loss
+from landcover.training.step import Trainer, prefixed, under
+from landcover.training.store import Column
+from landcover.training.tiles import Anchors, TileLoader
+from landcover.training.validation import Scores, Validator
+
+_VALIDATIONS = 6
+_ANCHORS_PER_CLASS = 50_000
+_SECONDS_BETWEEN_CHECKPOINTS = 5
+_LAST_FIT_PACE = 0.5
+_CONFUSION_EVERY = 4  # steps
+
+
+@dataclass(frozen=True)
+class Outcome:
+    validated: Classifier
+    """The best checkpoint, which no validation label has trained."""
+    final: Classifier
+    """The same, or what the last fit made of it."""
+    scores: Scores
+    """Of `validated`, calibrated."""
+    history: list[dict[str, Any]]
+    best_step: int
+
+
+def find_anchors(data: TrainingData, labels: Column) -> Anchors:
+    drawn = sorted(data.draw(labels, _ANCHORS_PER_CLASS), key=lambda found: found[1])
+    return Anchors(
+        positions=np.concatenate([positions for _, _, positions in drawn]),
+        widths=np.concatenate([np.full(len(positions), patch.window.width) for patch, _, positions in drawn]),
+        kept=np.bincount([position for _, position, _ in drawn], [len(positions) for _, _, positions in drawn]).astype(
+            np.int64
+        ),
+        pixels=data.training_counts if labels is data.training_labels else data.counts.sum(axis=0),
+    )
+
+
+class Fit:
+    """One training run. With a `checkpoint` file, it goes on from there and keeps it up to date."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        data: TrainingData,
+        hardware: Hardware,
+        checkpoint: Path | None = None,
+        validations: int = _VALIDATIONS,
+    ) -> None:
+        self.plan, self.data, self.hardware, self.checkpoint = plan, data, hardware, checkpoint
+        config, classes = plan.config, len(data.legend)
+        self.trainer = Trainer(
+            plan.new_model(classes),
+            make_loss(config, data),
+            hardware,
+            plan.recipe.optimiser,
+            plan.learning_rate,
+            config.compile,
+        )
+        self.validator = Validator(data, plan.recipe.stride, plan.recipe.halo)
+        self.milestones = {math.ceil(plan.steps * part / validations) for part in range(1, validations + 1)}
+        self.done, self.best_step = 0, 0
+        self.history: list[dict[str, Any]] = []
+        self.best: dict[str, Tensor] = {}
+        self.confusion = torch.zeros((classes + 1) * classes, device=hardware.device)
+        if checkpoint is not None and checkpoint.exists():
+            self._restore(checkpoint)
+
+    def run(self, title: str = "Training") -> Outcome:
+        plan, data = self.plan, self.data
+        with progress(title, plan.steps + plan.last_steps, self.done, hidden=ranks.rank() > 0) as advance:
+            for labels, first, steps, pace in (
+                (data.training_labels, 0, plan.steps, 1.0),
+                (data.all_labels, plan.steps, plan.last_steps, _LAST_FIT_PACE),
+            ):
+                if steps and self.done < first + steps:
+                    if self.done == plan.steps:
+                        self.trainer.model.load_state_dict(self.best)
+                    self._phase(labels, first, steps, pace, advance)
+        final = self.trainer.model.eval()
+        validated = deepcopy(final) if plan.last_steps else final
+        validated.load_state_dict(self.best)
+        parts = ranks.gathered(self.validator.score(validated, self.hardware))
+        logits, labels_seen = torch.cat([part.logits for part in parts], 1), torch.cat([part.labels for part in parts])
+        temperature = fit_temperature(logits, labels_seen)
+        for model in (validated, final):
+            model.temperature.fill_(temperature)
+        return Outcome(validated, final, Scores(logits / temperature, labels_seen), self.history, self.best_step)
+
+    def _phase(self, labels: Column, first: int, steps: int, pace: float, advance: Any) -> None:
+        plan, device = self.plan, self.hardware.device
+        on_device = (
+            not plan.augments
+            and 4 * math.prod(self.data.pixels.shape) < self.hardware.memory / 2
+            and self.data.pixels.in_memory is not None
+        )
+        loader = TileLoader(
+            self.data.pixels,
+            labels,
+            find_anchors(self.data, labels),
+            plan.tile_size,
+            plan.batch_size,
+            plan.config.class_balance,
+            plan.augments,
+            device,
+            on_device,
+        )
+
+        def load(step: int) -> tuple[Tensor, Tensor]:
+            # The last steps see the ground as it lies: shadows and label offsets have a direction.
+            return loader.batch((plan.config.seed, step, ranks.rank()), flip=step - first < plan.flips * steps)
+
+        waiting = range(self.done, first + steps)
+        # On a CPU a loading thread would only take cores from the network.
+        batches = map(load, waiting) if device.type == "cpu" or on_device else in_background(load, waiting, threads=4)
+        saved = time.monotonic()
+        for step, (pixels, truth) in zip(waiting, batches, strict=True):
+            if device.type == "cpu":  # dropout must not depend on where a run was resumed
+                torch.default_generator.manual_seed(hash((plan.config.seed, step, ranks.rank())) % 2**63)
+            logits = self.trainer.step(pixels, truth, pace * schedule(step - first, steps))
+            if step % _CONFUSION_EVERY == 0:
+                classes = logits.shape[1]
+                cells = (truth.long().clamp_max(classes) * classes + logits.max(1).indices).flatten()
+                self.confusion.index_add_(0, cells, torch.ones_like(cells, dtype=torch.float32))
+            self.done = step + 1
+            if self.done in self.milestones:
+                self._validate()
+            if (
+                self.done in (*self.milestones, first + steps)
+                or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS
+            ):
+                self._save()
+                saved = time.monotonic()
+            advance()
+
+    def _validate(self) -> None:
+        self._require_finite()
+        classes, model = len(self.data.legend), self.trainer.model
+        ranks.share_buffers(model)
+        totals = Totals.of(self.validator.score(model, self.hardware).confusion())
+        costs = find_costs(self.trainer.loss)
+        entry = {
+            "step": self.done,
+            "loss": self.trainer.loss_sum.item() / (self.done - (self.history[-1]["step"] if self.history else 0)),
+            "overall_accuracy": totals.overall_accuracy,
+            "mean_iou": totals.mean_iou,
+            "validation_pixels": totals.reference.sum(),
+            "training_confusion": self.confusion.view(-1, classes)[:classes].long().tolist(),
+            "costs": None if costs is None else costs.costs.T.tolist(),  # rows are the reference, as in every table
+        }
+        self.history.append(plain(entry))
+        self.trainer.loss_sum.zero_()
+        self.confusion.zero_()
+        # A tie, or nothing to validate on, goes to the later checkpoint.
+        if all((earlier["mean_iou"] or 0) <= (self.history[-1]["mean_iou"] or 0) for earlier in self.history):
+            self.best_step, self.best = self.done, deepcopy(model.state_dict())
+        if self.checkpoint is not None and totals.reference.any():
+            log.info(
+                "Step %d of %d: validation accuracy %.3f, mean IoU %.3f",
+                self.done,
+                self.plan.steps,
+                totals.overall_accuracy,
+                totals.mean_iou,
+            )
+
+    def _require_finite(self) -> None:
+        tensors = [self.trainer.loss_sum, *self.trainer.model.state_dict().values()]
+        if not torch.stack([tensor.isfinite().all() for tensor in tensors]).all():
+            kept = (
+                f" The last good checkpoint is kept in {self.checkpoint}."
+                if self.checkpoint and self.checkpoint.exists()
+                else ""
+            )
+            raise LandcoverError(
+                f"the loss stopped being a number by step {self.done}.{kept}\n"
+                f"Set a learning_rate below {self.plan.learning_rate:g}, or precision: float32, in a config file, and start again."
+            )
+
+    def _save(self) -> None:
+        self._require_finite()
+        if self.checkpoint is None or ranks.rank():
+            return
+        facts = json.dumps({"done": self.done, "best_step": self.best_step, "history": self.history}).encode()
+        state = self.trainer.state() | prefixed("best", self.best) | {"confusion": self.confusion}
+        with replacing(self.checkpoint) as draft:
+            draft.write_bytes(to_safetensors(state | {"facts": torch.frombuffer(bytearray(facts), dtype=torch.uint8)}))
+
+    def _restore(self, checkpoint: Path) -> None:
+        try:
+            state = safetensors.torch.load(checkpoint.read_bytes())
+        except safetensors.SafetensorError as error:
+            raise LandcoverError(f"{checkpoint} is damaged.\nLeave --resume out to start again.") from error
+        facts = json.loads(state["facts"].numpy().tobytes())
+        self.done, self.best_step, self.history = facts["done"], facts["best_step"], facts["history"]
+        self.trainer.restore(state)
+        self.best = under("best", state)
+        self.confusion.copy_(state["confusion"])
+        log.info("Resuming from step %d", self.done)
+
+
+def fit_within_memory(plan: Plan, data: TrainingData, hardware: Hardware, checkpoint: Path) -> tuple[Plan, Outcome]:
+    """Train, halving the batch and going on from the checkpoint whenever memory runs out."""
+    while True:
+        try:
+            with as_memory_error():
+                return plan, Fit(plan, data, hardware, checkpoint).run()
+        except MemoryError as error:
+            if plan.batch_size < 4 or ranks.count() > 1:
+                raise LandcoverError(
+                    f"{hardware} ran out of memory with batches of {plan.batch_size}.\nSet a smaller batch_size or tile_size, or use --device cpu."
+                ) from error
+        plan = replace(plan, batch_size=plan.batch_size // 2)
+        log.warning("out of memory; going on with batches of %d", plan.batch_size)

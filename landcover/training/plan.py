@@ -1,0 +1,168 @@
+"""Derives every setting that the user left open from the model and the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from landcover.config import TrainConfig
+from landcover.errors import LandcoverError, unknown
+from landcover.legend import Legend
+from landcover.losses import LossOptions, MatrixSettings, PixelLoss, build_loss, find_costs
+from landcover.models.classifier import Classifier
+from landcover.models.device import Hardware
+from landcover.models.run import Normalisation
+from landcover.models.statistics import LayerStatistics
+from landcover.models.table import Inputs, Recipe, recipe_for
+from landcover.models.weights import inputs_of, new_classifier
+from landcover.training import augment
+from landcover.training.data import TrainingData
+from landcover.training.sources import Sources
+from landcover.training.tiles import Augment
+
+_STATISTICS_VALUES = 2_000_000
+_LARGE_CARD_BYTES = 8 * 2**30
+
+
+def has_few_labels(sources: Sources) -> bool:
+    """True for points and hand-drawn polygons; false for labels that cover the ground."""
+    labels = sources.labels
+    spanned = sum(extent.window.size for extent in labels.extents)
+    return labels.pixels < 5000 or labels.pixels < min(0.15 * spanned, 200_000)
+
+
+def choose_recipe(config: TrainConfig, sources: Sources) -> Recipe:
+    scene = sources.scene
+    per_date = len(scene.dates[0].band_names)
+    inputs = Inputs(len(scene.dates), per_date, scene.band_count - len(scene.dates) * per_date)
+    return recipe_for(config.model, inputs, config.weights, scene.dates[0].band_names)
+
+
+def tile_size(config: TrainConfig, recipe: Recipe) -> int:
+    size = config.tile_size or recipe.tile_size
+    if size % recipe.stride:
+        raise LandcoverError(
+            f"tile_size must be a multiple of {recipe.stride} for this model, not {size}.\nTry {size + -size % recipe.stride}."
+        )
+    return size
+
+
+def context_needed(config: TrainConfig, recipe: Recipe) -> int:
+    """The pixels to keep around the labels, for tiles and for validation."""
+    return max(tile_size(config, recipe), recipe.halo)
+
+
+def measure_bands(data: TrainingData) -> Normalisation:
+    """Statistics of the training pixels alone."""
+    scene = data.sources.scene
+    sample, _ = data.sample(_STATISTICS_VALUES // scene.band_count)
+    stacks = np.split(sample, np.cumsum([len(layer.band_names) for layer in scene.layers])[:-1], axis=1)
+    measured = []
+    for layer, stack in zip(scene.layers, stacks, strict=True):
+        if not len(clear := stack[np.isfinite(stack).all(axis=1)]):
+            raise LandcoverError(
+                f"{layer.source} is all cloud or nodata under the training labels.\nLeave that date out."
+            )
+        measured.append(LayerStatistics.measure(clear, layer.band_names, layer.granules[0].sensor))
+    return Normalisation(dates=measured[: len(scene.dates)], extras=measured[len(scene.dates) :])
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    config: TrainConfig
+    normalisation: Normalisation
+    steps: int
+    last_steps: int
+    """Further steps on all labels, the validation blocks' too."""
+    batch_size: int
+    tile_size: int
+    learning_rate: float
+    flips: float
+    augments: list[Augment]
+
+    def resolved(self) -> TrainConfig:
+        """The config with nothing left to derive."""
+        derived = {key: getattr(self, key) for key in ("steps", "batch_size", "tile_size", "learning_rate", "flips")}
+        return self.config.model_copy(update={**derived, "last_fit": self.last_steps > 0})
+
+    def new_model(self, classes: int) -> Classifier:
+        torch.manual_seed(self.config.seed)
+        model = new_classifier(self.recipe, self.normalisation, classes).eval()
+        if ":" in self.config.model:
+            self._try_sizes(model)
+        return model
+
+    @torch.no_grad()
+    def _try_sizes(self, model: Classifier) -> None:
+        for height, width in ((self.tile_size, self.tile_size), (self.tile_size + 32, self.tile_size + 64)):
+            try:
+                model(torch.zeros(1, model.inputs.bands, height, width))
+            except (RuntimeError, AssertionError, ValueError) as error:
+                raise LandcoverError(
+                    f"{self.config.model} cannot take {height} × {width} pixels: {str(error).splitlines()[0]}\n"
+                    "Set a larger tile_size in a config file, or choose an encoder that takes any size."
+                ) from error
+
+
+def make_plan(config: TrainConfig, data: TrainingData, normalisation: Normalisation, hardware: Hardware) -> Plan:
+    recipe = choose_recipe(config, data.sources)
+    few, inputs, size = has_few_labels(data.sources), inputs_of(normalisation), tile_size(config, recipe)
+    augments = [augment.from_config(config.augment, normalisation, size)] if config.augment else []
+    if few:
+        augments += [augment.roughen(normalisation)] + [augment.patchwork] * (not data.sources.labels.source.is_points)
+    if inputs.dates > 1:
+        augments.append(augment.lose_dates(inputs))
+    steps = config.steps or (recipe.steps * 3 // 8 if few else recipe.steps)
+    last_fit = (few if config.last_fit is None else config.last_fit) and data.held.any()
+    return Plan(
+        recipe,
+        config,
+        normalisation,
+        steps,
+        last_steps=max(1, round(0.4 * steps)) if last_fit else 0,
+        batch_size=config.batch_size or recipe.batch_size * (4 if hardware.memory > _LARGE_CARD_BYTES else 1),
+        tile_size=size,
+        learning_rate=config.learning_rate or recipe.learning_rate,
+        flips=config.flips if config.flips is not None else 1.0 if few else 0.75,
+        augments=augments,
+    )
+
+
+def make_loss(config: TrainConfig, data: TrainingData) -> PixelLoss:
+    legend, counts = data.legend, data.training_counts
+    weights = np.ones(len(legend))
+    for name, weight in config.class_weights.items():
+        weights[_position(legend, name, "class_weights")] = weight
+    costs = {
+        (_position(legend, cost.reference, "costs"), _position(legend, cost.mapped, "costs")): cost.cost
+        for cost in config.costs
+    }
+    changes = config.matrix.model_dump(exclude_none=True)
+    _check_costs(costs, MatrixSettings(**changes).bound)
+    options = LossOptions(weights.tolist(), (counts / counts.sum()).tolist(), costs, changes, config.mpce_floor)
+    return build_loss(config.loss, len(legend), options)
+
+
+def check_costs_apply(config: TrainConfig) -> None:
+    if config.costs and find_costs(build_loss(config.loss, 2)) is None:
+        raise LandcoverError(
+            f"the loss {config.loss} has no cost matrix, so `costs` would do nothing.\nUse --loss matrix, or remove `costs`."
+        )
+
+
+def _position(legend: Legend, name: str, setting: str) -> int:
+    position = legend.position(name)
+    if position is None:
+        raise unknown(f"class in {setting}, or one with no labels:", name, legend.names)
+    return position
+
+
+def _check_costs(costs: Mapping[tuple[int, int], float], bound: float) -> None:
+    for (true, mapped), cost in costs.items():
+        if true == mapped or cost >= bound:
+            raise LandcoverError(
+                f"each of `costs` needs two different classes and a cost below the bound of {bound:g}.\n"
+                "Write, for instance: {reference: wetland, mapped: forest, cost: 3}"
+            )

@@ -1,0 +1,65 @@
+"""Scores a model on the validation blocks."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from landcover.assessment.confusion import count_pairs
+from landcover.geo.grid import Window
+from landcover.legend import UNLABELLED
+from landcover.models.classifier import Classifier
+from landcover.models.device import Hardware
+from landcover.training import ranks
+from landcover.training.data import Patch, TrainingData
+
+_SIDE = 256
+_MOST_PIXELS = 3_000_000
+"""Computed for each score. The report at the end covers every validation pixel."""
+_MOST_LOGITS = 20_000_000
+
+
+class Scores(NamedTuple):
+    logits: Tensor
+    """(classes, pixels)."""
+    labels: Tensor
+
+    def confusion(self) -> NDArray[np.int64]:
+        """Over all processes."""
+        counts = count_pairs(self.labels.numpy(), self.logits.numpy().argmax(axis=0), len(self.logits))
+        return ranks.total(torch.from_numpy(counts.copy())).numpy()
+
+
+class Validator:
+    """Each process takes its own windows, so that every pixel counts once."""
+
+    def __init__(self, data: TrainingData, stride: int, halo: int) -> None:
+        self._data, self._stride, self._halo = data, stride, halo
+        windows: list[tuple[Patch, Window]] = []
+        for patch in data.patches:
+            held = data.validation_labels(patch) != UNLABELLED
+            windows += [
+                (patch, part)
+                for square in patch.core.split(_SIDE, _SIDE)
+                if (part := square.around(held[square.within(patch.core)]))
+            ]
+        order = np.random.default_rng(0).permutation(len(windows))
+        budget = min(_MOST_PIXELS, 5 * _MOST_LOGITS // len(data.legend))
+        within = np.cumsum([windows[at][1].grow(halo).size for at in order]) <= budget
+        self.windows = [windows[at] for at in sorted(order[within])][ranks.rank() :: ranks.count()]
+
+    @torch.no_grad()
+    def score(self, model: Classifier, hardware: Hardware) -> Scores:
+        model.eval()
+        logits, labels = [torch.zeros(len(self._data.legend), 0)], [torch.zeros(0, dtype=torch.uint8)]
+        for patch, window in self.windows:
+            padded = window.align(self._stride).grow(self._halo)
+            pixels = torch.from_numpy(patch.read(self._data.pixels, padded, np.nan)).to(hardware.device)
+            with hardware.autocast():
+                output = model(pixels[None].permute(0, 3, 1, 2))[0].cpu()
+            truth = torch.from_numpy(self._data.validation_labels(patch, window))
+            logits.append(output[:, *window.within(padded)][:, truth != UNLABELLED])
+            labels.append(truth[truth != UNLABELLED])
+        return Scores(torch.cat(logits, 1), torch.cat(labels))
