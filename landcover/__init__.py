@@ -14,18 +14,26 @@ os.environ.setdefault("LIGHTLY_DID_VERSION_CHECK", "True")
 
 if TYPE_CHECKING:
     from landcover.assessment.sampling import sample
+    from landcover.catalog.fetch import fetch
     from landcover.dataset import SceneDataset
     from landcover.geo.imagery import open_scene
     from landcover.mapping.predict import predict
+    from landcover.models.export import export
+    from landcover.reporting.change import change
     from landcover.reporting.report import report
     from landcover.showcase import demo
+    from landcover.training.compare import compare
     from landcover.training.inspection import inspect
     from landcover.training.train import train
 
 # Imported on first use, so that `--help` is instant and the losses need no GDAL.
 _HOMES = {
     "SceneDataset": "dataset",
+    "change": "reporting.change",
+    "compare": "training.compare",
     "demo": "showcase",
+    "export": "models.export",
+    "fetch": "catalog.fetch",
     "inspect": "training.inspection",
     "open_scene": "geo.imagery",
     "predict": "mapping.predict",
@@ -33,7 +41,21 @@ _HOMES = {
     "sample": "assessment.sampling",
     "train": "training.train",
 }
-__all__ = ["LandcoverError", "SceneDataset", "demo", "inspect", "open_scene", "predict", "report", "sample", "train"]
+__all__ = [
+    "LandcoverError",
+    "SceneDataset",
+    "change",
+    "compare",
+    "demo",
+    "export",
+    "fetch",
+    "inspect",
+    "open_scene",
+    "predict",
+    "report",
+    "sample",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

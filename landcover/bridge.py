@@ -83,13 +83,15 @@ def _spool(dataset: Any, key: str, path: Path) -> Path:
                 continue
             if key not in sample:
                 raise LandcoverError(
-                    f"samples of the {type(dataset).__name__} have no '{key}'.\nGive imagery as `image` and a mask dataset as `labels`."
+                    f"samples of the {type(dataset).__name__} have no '{key}'.\n"
+                    "Give imagery as `image` and a mask dataset as `labels`."
                 )
             values = np.asarray(sample[key], np.float32)
             values = values.reshape(-1, *values.shape[-2:])
             if values.shape[1:] != window.shape:
                 raise LandcoverError(
-                    f"the transforms of the {type(dataset).__name__} change the size of a sample.\nRemove crops and resizing."
+                    f"the transforms of the {type(dataset).__name__} change the size of a sample.\n"
+                    "Remove crops and resizing."
                 )
             if raster is None:
                 profile = {

@@ -37,6 +37,7 @@ class MatrixConfig(_Strict):
     form: Literal["margin", "penalty"] | None = None
     strength: Annotated[float, Field(ge=0)] | None = None
     dice: Annotated[float, Field(ge=0)] | None = None
+    smoothing: Share | None = None
     e_shift: float | None = None
     e_slope: float | None = None
     e_constant: float | None = None
@@ -96,9 +97,7 @@ def load_config(file: PathLike | None, flags: Mapping[str, Any]) -> TrainConfig:
     key = str(problem["loc"][0])
     place = f"{file}: " if key not in flags else ""
     if problem["type"] == "extra_forbidden":
-        owner: type[BaseModel] = (
-            TrainConfig if len(problem["loc"]) == 1 else {"matrix": MatrixConfig, "costs": Cost}[key]
-        )
+        owner: Any = TrainConfig if len(problem["loc"]) == 1 else {"matrix": MatrixConfig, "costs": Cost}[key]
         raise LandcoverError(f"{place}{unknown('setting', problem['loc'][-1], owner.model_fields)}")
     name = ".".join(str(part) for part in problem["loc"] if str(part).isidentifier())
     raise LandcoverError(f"{place}{name} cannot be {problem['input']!r}.\n{problem['msg']}.")

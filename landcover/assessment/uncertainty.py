@@ -53,7 +53,8 @@ def assess_uncertainty(tally: Tally, reference: Labels, design: Design | None) -
         )
     return Uncertainty(
         "block bootstrap",
-        f"95 % intervals come from resampling {len(tally.blocks)} spatial blocks, since neighbouring pixels err together. "
+        f"95 % intervals come from resampling {len(tally.blocks)} spatial blocks, since neighbouring pixels err "
+        "together. "
         "They describe agreement with this reference, on ground like it.",
         intervals=bootstrap_blocks(list(tally.blocks.values())),
     )
@@ -111,7 +112,8 @@ def _from_sample(tally: Tally, reference: Labels, design: Design | None) -> Unce
         return Uncertainty(
             "none",
             f"No area estimates yet: each stratum needs two labelled points or more, and these have fewer: "
-            f"{listing(names[at] for at in np.flatnonzero(thin & ~census))}. Label more points, in the order of the file.",
+            f"{listing(names[at] for at in np.flatnonzero(thin & ~census))}. "
+            "Label more points, in the order of the file.",
         )
     counts = counts * (1 + census)[:, None, None]
     caution = (

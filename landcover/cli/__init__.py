@@ -6,11 +6,22 @@ from typing import Annotated
 
 import typer
 
-from landcover.cli import demo, inspect, predict, report, sample, train
+from landcover.cli import change, compare, demo, export, fetch, inspect, predict, report, sample, train
 from landcover.errors import LandcoverError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, inspect.inspect, train.train, predict.predict, report.report, sample.sample):
+for command in (
+    demo.demo,
+    fetch.fetch,
+    inspect.inspect,
+    train.train,
+    predict.predict,
+    report.report,
+    sample.sample,
+    change.change,
+    compare.compare,
+    export.export,
+):
     app.command()(command)
 
 

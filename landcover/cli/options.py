@@ -22,7 +22,8 @@ Config = Annotated[str | None, text("A YAML file of settings. Flags overrule it.
 Legend = Annotated[
     str | None,
     text(
-        "What the label values mean: enc6, nlcd, nlcd-gray2021, ccap, ccap-marsh, cdl, worldcover, or a CSV or YAML file.",
+        "What the label values mean: "
+        "enc6, nlcd, nlcd-gray2021, ccap, ccap-marsh, cdl, worldcover, or a CSV or YAML file.",
         "NAME|FILE",
     ),
 ]
@@ -31,6 +32,7 @@ LabelField = Annotated[str | None, text("The attribute that holds the class.", "
 LabelBand = Annotated[int | None, text("The band that holds the class.", "N")]
 LabelCrs = Annotated[str | None, text("The labels' CRS, if the file lacks it or has it wrong.", "CRS")]
 LabelLayer = Annotated[str | None, text("The layer, in a file that has several.", "LAYER")]
+RegionCrs = Annotated[str | None, text("The region's CRS, if the file lacks it.", "CRS")]
 Steps = Annotated[int | None, text("How long to train. By default it suits the model.", "N")]
 Device = Annotated[str | None, text("cpu, cuda, cuda:1 or mps. By default the best one present.", "DEVICE")]
 Folder = Annotated[str, text("The folder to write.", "DIR")]

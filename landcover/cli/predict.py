@@ -13,7 +13,7 @@ def predict(
     region: Annotated[
         str | None, options.text("Map only this: a vector file, or a box in degrees.", "FILE|W,S,E,N")
     ] = None,
-    region_crs: Annotated[str | None, options.text("The region's CRS, if the file lacks it.", "CRS")] = None,
+    region_crs: options.RegionCrs = None,
     probabilities: Annotated[
         bool, options.flag("--probabilities", "Also write class probabilities and confidence.")
     ] = False,

@@ -1,6 +1,7 @@
 """Results, on stdout."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -34,11 +35,13 @@ def print_report(metrics: Mapping[str, Any], folder: Path) -> None:
         print_table([("class", unit, "95 %"), *areas])
     elif metrics["pixels"]["scored"]:
         print(
-            f"{metrics['title']}: overall accuracy {metrics['overall_accuracy']:.3f}, mean IoU {metrics['mean_iou']:.3f}, on {metrics['pixels']['scored']:,} pixels"
+            f"{metrics['title']}: overall accuracy {metrics['overall_accuracy']:.3f}, mean IoU "
+            f"{metrics['mean_iou']:.3f}, on {metrics['pixels']['scored']:,} pixels"
         )
         for pair in metrics["confused_pairs"][:3]:
             print(
-                f"  {pair['reference']} mapped as {pair['mapped']}: {pair['share_of_reference']:.0%} of {pair['reference']}"
+                f"  {pair['reference']} mapped as {pair['mapped']}: "
+                f"{pair['share_of_reference']:.0%} of {pair['reference']}"
             )
     else:
         print("There were too few labels to hold any back, so the model is not validated.")
@@ -47,3 +50,9 @@ def print_report(metrics: Mapping[str, Any], folder: Path) -> None:
     if metrics["intervals"]["method"] == "none" and metrics["title"] == "Accuracy report":
         print(metrics["intervals"]["explanation"])
     print(f"Open {near(folder / 'report.qgz')} in QGIS, or {near(folder / 'report.html')} in a browser.")
+
+
+def quoted(path: Path) -> str:
+    """A path to paste into a command. Double quotes work in every shell."""
+    text = near(path)
+    return text if re.fullmatch(r"[\w./\\:-]+", text) else f'"{text}"'

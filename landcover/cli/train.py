@@ -2,7 +2,7 @@ from typing import Annotated
 
 import landcover
 from landcover.cli import options
-from landcover.cli.printing import near, print_report
+from landcover.cli.printing import print_report, quoted
 
 
 def train(
@@ -38,4 +38,4 @@ def train(
     run = landcover.train(**locals())
     if run.validation:
         print_report(run.validation, run.folder / "report")
-        print(f"Make a map with: landcover predict {near(run.folder)} --image IMAGERY --out map.tif")
+        print(f"Make a map with: landcover predict {quoted(run.folder)} --image IMAGERY --out map.tif")

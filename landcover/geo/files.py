@@ -11,7 +11,33 @@ from landcover.errors import LandcoverError
 from landcover.output import PathLike
 
 RASTER_SUFFIXES = frozenset(
-    [".tif", ".tiff", ".gtiff", ".jp2", ".j2k", ".img", ".vrt", ".png", ".jpg", ".jpeg", ".bmp", ".bil", ".bsq", ".bip", ".asc", ".dem", ".hgt", ".nc", ".rst", ".sdat", ".grd", ".pix", ".ntf", ".ers", ".dat"]
+    [
+        ".tif",
+        ".tiff",
+        ".gtiff",
+        ".jp2",
+        ".j2k",
+        ".img",
+        ".vrt",
+        ".png",
+        ".jpg",
+        ".jpeg",
+        ".bmp",
+        ".bil",
+        ".bsq",
+        ".bip",
+        ".asc",
+        ".dem",
+        ".hgt",
+        ".nc",
+        ".rst",
+        ".sdat",
+        ".grd",
+        ".pix",
+        ".ntf",
+        ".ers",
+        ".dat",
+    ]
 )
 MAX_FILES = 50_000
 
@@ -23,7 +49,8 @@ def is_remote(text: str) -> bool:
 
 def redact(text: object) -> str:
     """Drop passwords and query strings from URLs: they may hold signed tokens."""
-    return re.sub(r"(\w+://)(?:[^/\s@]*@)?([^\s?]*)(\?[^\s'\"]*)?", r"\1\2", str(text))
+    without_passwords = re.sub(r"(?<=://)[^/\s@]*@", "", str(text))
+    return re.sub(r"\?[\w.%-]+=[^\s'\"]*", "", without_passwords)
 
 
 def natural_key(text: str) -> list[int | str]:

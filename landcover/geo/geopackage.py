@@ -10,7 +10,7 @@ from geopandas import GeoDataFrame
 
 from landcover import styles
 from landcover.geo.grid import Grid
-from landcover.geo.shapes import transformed
+from landcover.geo.shapes import Shapes, transformed
 from landcover.geo.vectors import write_layer
 
 
@@ -22,7 +22,7 @@ class StyledLayer(NamedTuple):
     geometry_type: str | None = None
 
 
-def features_on(grid: Grid, shapes: Sequence[Any], columns: dict[str, Any]) -> GeoDataFrame:
+def features_on(grid: Grid, shapes: Sequence[Any] | Shapes, columns: dict[str, Any]) -> GeoDataFrame:
     """Features from geometries in pixel coordinates."""
     # QGIS draws a picture with no georeferencing downwards from zero.
     transform = grid.transform @ grid.transform.scale(1, -1) if grid.unplaced else grid.transform

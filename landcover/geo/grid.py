@@ -236,4 +236,4 @@ def describe_bounds(bounds: Bounds, crs: CRS | None) -> str:
             lats = [f"{abs(lat):.2f}°{'S' if lat < 0 else 'N'}" for lat in (south, north)]
             return f"{' to '.join(lons)}, {' to '.join(lats)}"
     note = "no CRS" if crs is None else "not a place in its CRS"
-    return "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g} ({4})".format(*bounds, note)
+    return f"x {bounds[0]:.7g} to {bounds[2]:.7g}, y {bounds[1]:.7g} to {bounds[3]:.7g} ({note})"

@@ -92,12 +92,14 @@ def mosaic_grid(grids: Sequence[Grid]) -> Grid:
     return grid
 
 
-def no_overlap(role: str, source: object, extent: str, imagery: object, grid: Grid, remedy: str = "") -> LandcoverError:
-    rows = [(role, redact(source), extent), ("imagery", redact(imagery), grid.describe_extent())]
+def no_overlap(
+    role: str, source: object, extent: str, imagery: object, grid: Grid, remedy: str = "", other: str = "imagery"
+) -> LandcoverError:
+    rows = [(role, redact(source), extent), (other, redact(imagery), grid.describe_extent())]
     width = max(len(name) for _, name, _ in rows)
-    table = "".join(f"  {kind:<9}{name:<{width}}  {place}\n" for kind, name, place in rows)
+    table = "".join(f"  {kind:<{len(other) + 2}}{name:<{width}}  {place}\n" for kind, name, place in rows)
     return LandcoverError(
-        f"the {role} and the imagery do not overlap\n{table}"
+        f"the {role} and the {other} do not overlap\n{table}"
         f"Check that both are of the same place, and that each file's CRS is right.{remedy}"
     )
 

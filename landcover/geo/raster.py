@@ -194,7 +194,8 @@ def open_raster(path: str) -> Raster:
         dataset = _cached((path, stamp), lambda: rasterio.open(path))
         if not dataset.count:
             raise LandcoverError(
-                f"{redact(path)} is a container with no bands of its own.\nName one of: {listing(dataset.subdatasets, 4)}"
+                f"{redact(path)} is a container with no bands of its own.\n"
+                f"Name one of: {listing(dataset.subdatasets, 4)}"
             )
         if "complex" in dataset.dtypes[0]:
             raise LandcoverError(f"{redact(path)} holds complex numbers.\nConvert it to amplitude or decibels first.")

@@ -19,7 +19,7 @@ RegionLike = PathLike | Sequence[float]
 _NUMBER = r"[-+]?\d*\.?\d+"
 
 
-def read_region(region: RegionLike, grid: Grid, crs: str | None = None) -> geopandas.GeoDataFrame:
+def read_region(region: RegionLike, grid: Grid | None, crs: str | None = None) -> geopandas.GeoDataFrame:
     """The region's polygons. `grid` is the imagery's, for the message if they have no CRS."""
     text = str(region) if isinstance(region, str | Path) else ",".join(map(str, np.ravel(np.asarray(region))))
     numbers = text.replace("−", "-").strip("()[] ")
@@ -61,7 +61,7 @@ class Region:
                 "region", region, vectors.describe_extent(frame), imagery, grid, " --region-crs states the region's."
             )
         left, top, right, bottom = shapely.total_bounds(inside)
-        self.window = enclosing([left, right], [top, bottom])
+        self.window = enclosing(np.round([left, right]), np.round([top, bottom])).intersect(grid.window) or grid.window
         self._tree = shapely.STRtree(inside)
 
     def mask(self, window: Window) -> NDArray[np.bool_]:

@@ -98,18 +98,18 @@ def read_vector(path: str, layer: str | None = None) -> "GeoDataFrame":
         )
 
 
-def with_crs(frame: "GeoDataFrame", path: str, stated: CRS | None, grid: Grid, option: str) -> "GeoDataFrame":
+def with_crs(frame: "GeoDataFrame", path: str, stated: CRS | None, grid: Grid | None, option: str) -> "GeoDataFrame":
     """Apply the CRS that the user stated, and refuse to guess a missing one."""
     if stated is not None:
         return frame.set_crs(stated.to_wkt(), allow_override=True)
-    if grid.crs is None:
+    if grid is not None and grid.crs is None:
         return frame.set_crs(None, allow_override=True)
     if frame.crs is None or not (frame.crs.is_geographic or frame.crs.is_projected) or "Undefined" in frame.crs.name:
+        imagery = f"  the imagery spans {grid.describe_extent()}\n" if grid else ""
         raise LandcoverError(
             f"{redact(path)} has no CRS\n"
             f"  it spans          {describe_bounds(tuple(frame.total_bounds), None)}\n"
-            f"  the imagery spans {grid.describe_extent()}\n"
-            f"State it with {option}, for instance {option} EPSG:4326 for longitude and latitude."
+            f"{imagery}State it with {option}, for instance {option} EPSG:4326 for longitude and latitude."
         )
     return frame
 

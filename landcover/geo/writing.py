@@ -34,6 +34,7 @@ class PartsRaster:
     nodata: float
     band_names: Sequence[str]
     palette: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    scale: float = 1.0
 
     def __post_init__(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -85,6 +86,8 @@ class PartsRaster:
             band = SubElement(root, "VRTRasterBand", dataType=typename_fwd[dtype_rev[self.dtype]], band=str(index))
             SubElement(band, "Description").text = name
             SubElement(band, "NoDataValue").text = str(self.nodata)
+            if self.scale != 1:
+                SubElement(band, "Scale").text = str(self.scale)
             if self.palette:
                 SubElement(band, "ColorInterp").text = "Palette"
                 table = SubElement(band, "ColorTable")

@@ -45,7 +45,8 @@ def classify(source: LabelSource, entries: Sequence[int], fold: Fold | None) -> 
     missing = min(([value for value in reading.values() if not fold.knows(value)] for reading in readings), key=len)
     raise LandcoverError(
         f"{source.name} has values that the legend {fold.legend.scheme} lacks: {listing(missing)}.\n"
-        f"Choose the legend that fits, or write a legend file that gives each a class or 'ignore'.{_hint(source, entries)}"
+        "Choose the legend that fits, or write a legend file that gives each a class or "
+        f"'ignore'.{_hint(source, entries)}"
     )
 
 
@@ -74,7 +75,8 @@ def match(source: LabelSource, entries: Sequence[int], fold: Fold | None, target
     # A named scheme is complete, so a value outside it means that the reference uses another.
     if len(new) * 2 > len(own) or (new and target.scheme and fold is None and not by_name):
         raise LandcoverError(
-            f"{source.name} has classes that are not among {listing(f'{item.code} {item.name}' for item in target.classes)}: "
+            f"{source.name} has classes that are not among "
+            f"{listing(f'{item.code} {item.name}' for item in target.classes)}: "
             f"{listing(item.name if by_name else item.code for item in new)}.\n"
             f"Say what they mean with --legend, or what the map’s mean with --map-legend.{_hint(source, entries)}"
         )

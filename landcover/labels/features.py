@@ -121,7 +121,7 @@ class VectorLabels(LabelSource):
     def centres(self, grid: Grid) -> NDArray[np.float64]:
         """Each feature's (column, row)."""
         left, top, right, bottom = np.nan_to_num(shapely.bounds(shapes.to_pixels(self.frame.geometry, grid))).T
-        return np.column_stack([left + right, top + bottom]) / 2
+        return np.column_stack([(left + right) / 2, (top + bottom) / 2])
 
     def strata(self) -> tuple[NDArray[np.intp], NDArray[np.float64]] | None:
         if self._stratum_sizes is None:

@@ -77,7 +77,7 @@ def choose_field(table: pandas.DataFrame, path: str, field: str | None) -> tuple
             raise LandcoverError(
                 f"{path} has several fields that could be the class: {options}.\nChoose one with --label-field."
                 if candidates
-                else f"{path} has no field that holds classes.\nAdd one, with a name or a whole number for each feature."
+                else f"{path} has no field that holds classes.\nAdd one, with names or whole numbers."
             )
     chosen = next((column for column in candidates if column.is_text), candidates[0])
     # With one feature a class, any row number would pass for a twin.

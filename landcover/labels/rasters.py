@@ -62,7 +62,7 @@ class RasterLabels(LabelSource):
             if piece is None:
                 continue
             colours = len(self._indexes) == 3
-            valid = piece.valid.any(axis=0)
+            valid = np.asarray(piece.valid.any(axis=0))
             numbers = np.tensordot([1 << 16, 1 << 8, 1], np.nan_to_num(piece.values), 1) if colours else piece.values[0]
             found = self._look_up(numbers, valid)
             if entries is None:
@@ -97,8 +97,10 @@ class RasterLabels(LabelSource):
         if len(fractions) or len(self._entries.keys() | set(distinct[: MAX_VALUES + 1].tolist())) > MAX_VALUES:
             found = f"fractions such as {fractions[0]:.6g}" if len(fractions) else f"over {MAX_VALUES} different values"
             raise LandcoverError(
-                f"{self.name} holds {found} ({distinct[0]:.6g} to {distinct[-1]:.6g}), so it is not a raster of classes.\n"
-                "Give class codes. If it was resampled or saved as JPEG, redo that with nearest neighbour and no lossy format."
+                f"{self.name} holds {found} ({distinct[0]:.6g} to {distinct[-1]:.6g}), so it is not a raster of "
+                "classes.\n"
+                "Give class codes. "
+                "If it was resampled or saved as JPEG, redo that with nearest neighbour and no lossy format."
             )
         for number in map(int, distinct):
             if number not in self._entries:
@@ -143,7 +145,8 @@ def open_raster_labels(source: PathLike, options: LabelOptions, tiles: Sequence[
         if raster.grid.crs is None and tiles[0].grid.crs is not None:
             raise LandcoverError(
                 f"{raster.path} has no CRS\n  it spans          {raster.grid.describe_extent()}\n"
-                f"  the imagery spans {tiles[0].grid.describe_extent()}\nState it with --label-crs, such as --label-crs EPSG:5070."
+                f"  the imagery spans {tiles[0].grid.describe_extent()}\n"
+                "State it with --label-crs, such as --label-crs EPSG:5070."
             )
     return RasterLabels(redact(source), placed or _pair_by_name(rasters, tiles), options.band)
 
@@ -162,7 +165,8 @@ def _pair_by_name(masks: Sequence[Raster], tiles: Sequence[Raster]) -> list[Rast
         ]
     if not pairs:
         raise LandcoverError(
-            f"{masks[0].path} has no georeferencing, and no image has a matching name ({listing((tile.name for tile in tiles), 3)}).\n"
+            f"{masks[0].path} has no georeferencing, and no image has a matching name "
+            f"({listing((tile.name for tile in tiles), 3)}).\n"
             "Name each mask after its image, such as 12.png and 12_mask.png."
         )
     if len(pairs) < len(masks):
@@ -171,7 +175,8 @@ def _pair_by_name(masks: Sequence[Raster], tiles: Sequence[Raster]) -> list[Rast
         if mask.grid.window != tile.grid.window:
             raise LandcoverError(
                 f"{mask.path} is {mask.grid.width} × {mask.grid.height} pixels, but {tile.name} is "
-                f"{tile.grid.width} × {tile.grid.height}.\nWith no georeferencing, a mask must be the size of its image."
+                f"{tile.grid.width} × {tile.grid.height}.\n"
+                "With no georeferencing, a mask must be the size of its image."
             )
     return [replace(mask, grid=tile.grid) for mask, tile in pairs]
 

@@ -137,7 +137,8 @@ def open_labels(
                 "labels", source.name, source.describe_extent(), imagery, grids[0], " --label-crs states the labels'."
             )
         raise LandcoverError(
-            f"{source.name} labels no pixel of {imagery}.\nCheck that the labels cover the imagery and are not all nodata."
+            f"{source.name} labels no pixel of {imagery}.\n"
+            "Check that the labels cover the imagery and are not all nodata."
         )
     entries = found.entries if not found.conflicts else list(range(len(source.values)))
     legend, lookup = classify(source, entries, fold) if target is None else match(source, entries, fold, target)

@@ -1,6 +1,7 @@
 """What every loss shares: shapes, ignored pixels, class weights and precision."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -25,7 +26,8 @@ class PixelLoss(nn.Module):
             raise ValueError(f"a loss needs two classes or more and a weight for each, not {classes} and {weight}")
 
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
-        with torch.autocast(logits.device.type, enabled=False):
+        kind = logits.device.type
+        with torch.autocast(kind, enabled=False) if torch.amp.is_autocast_available(kind) else nullcontext():
             # Classes first: sums over a short last axis are slow. Masking instead of picking
             # the labelled pixels keeps shapes fixed, so that a GPU never waits for the host.
             scores = logits.transpose(0, 1).flatten(1).to(torch.promote_types(logits.dtype, torch.float32)).contiguous()

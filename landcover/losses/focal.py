@@ -5,7 +5,7 @@ from landcover.losses.base import PixelLoss, Weights
 
 
 class Focal(PixelLoss):
-    """smp's multiclass focal loss, with class weights and no host sync: one sigmoid term a class."""
+    """smp's multiclass focal loss, with class weights and no host sync: the mean of a sigmoid term a class."""
 
     def __init__(self, classes: int, weight: Weights = None, gamma: float = 2.0) -> None:
         super().__init__(classes, weight)
@@ -13,4 +13,4 @@ class Focal(PixelLoss):
 
     def per_pixel(self, scores: Tensor, truth: Tensor) -> Tensor:
         entropy = functional.binary_cross_entropy_with_logits(scores, truth, reduction="none")
-        return ((1 - (-entropy).exp()).pow(self.gamma) * entropy).sum(0)
+        return ((1 - (-entropy).exp()).pow(self.gamma) * entropy).mean(0)

@@ -18,22 +18,24 @@ class MatrixSettings:
 
     form: Literal["margin", "penalty"] = "margin"
     """`margin` adds strength × ln A to the wrong logits; `penalty` adds A × E(S) to the loss."""
-    strength: float = 2.0
+    strength: float = 3.0
     dice: float = 1.0
     """The weight of a Dice term."""
+    smoothing: float = 0.05
+    """The share of each label spread over all classes, in the margin form."""
     e_shift: float = -3.2
     e_slope: float = 3.3
     e_constant: float = 0.4728
     """E(x) = exp(e_shift + e_slope × x) - e_constant."""
     bound: float = 4.0
-    rate: float = 0.08
+    rate: float = 0.24
     decay: float = 0.02
     """Each batch moves the latent costs by rate × signal, and back towards their start by `decay`."""
     reduction: Literal["mean", "sum"] = "mean"
     """How a batch's signals combine for each true class. `sum` is the poster's per-pixel rule."""
 
 
-POSTER = MatrixSettings(form="penalty", strength=1.0, dice=0.0)
+POSTER = MatrixSettings(form="penalty", strength=1.0, dice=0.0, rate=0.08)
 
 
 class MatrixCrossEntropy(PixelLoss):
@@ -83,9 +85,8 @@ class MatrixCrossEntropy(PixelLoss):
     def per_pixel(self, scores: Tensor, truth: Tensor) -> Tensor:
         settings = self.settings
         if settings.form == "margin":
-            return surprise(
-                scores + settings.strength * (self.costs.log() * self.off_diagonal).to(truth) @ truth, truth
-            )
+            margins = settings.strength * (self.costs.log() * self.off_diagonal).to(truth) @ truth
+            return surprise(scores + margins, (1 - settings.smoothing) * truth + settings.smoothing / self.classes)
         charges = (settings.e_shift + settings.e_slope * scores.softmax(0)).exp() - settings.e_constant
         penalty = (((self.costs * self.off_diagonal).to(truth) @ truth) * charges).sum(0)
         return surprise(scores, truth) / math.log(2) + settings.strength * penalty

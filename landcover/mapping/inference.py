@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from landcover.models.run import GRAPH, Run
+from landcover.models.run import CALIBRATION_GRAPH, GRAPH, Run
 from landcover.parallel import usable_cores
 
 
@@ -40,6 +40,7 @@ class OnnxEngine(Engine):
         # Whole windows side by side scale better than threads within one.
         self.threads = min(cores, 4)
         self._session = open_session(run.read(GRAPH), cores // self.threads)
+        self._calibration = open_session(run.read(CALIBRATION_GRAPH), cores // self.threads)
 
     def decide(self, pixels: NDArray[np.float32], keep: tuple[slice, slice], probabilities: bool) -> Decision:
         logits = self._session.run(None, {"pixels": np.ascontiguousarray(pixels[None])})[0][0][:, *keep]
@@ -50,8 +51,7 @@ class OnnxEngine(Engine):
             np.maximum(best, scores, out=best)
         if not probabilities:
             return Decision(outputs, None)
-        odds = np.exp(logits - best)
-        return Decision(outputs, odds / odds.sum(axis=0))
+        return Decision(outputs, self._calibration.run(None, {"pixels": np.ascontiguousarray(logits[None])})[0][0])
 
 
 def _may_have_gpu() -> bool:

@@ -43,7 +43,8 @@ def _select(layer: Layer, trained: LayerStatistics) -> Layer:
     if len(wanted) != len(found) or names_disagree:
         missing = f" Missing: {listing(name for name in wanted if name not in found)}." if names_disagree else ""
         raise LandcoverError(
-            f"{layer.source} has {describe_bands(found)}, but the model was trained on {describe_bands(wanted)}.{missing}\n"
+            f"{layer.source} has {describe_bands(found)}, but the model was trained on "
+            f"{describe_bands(wanted)}.{missing}\n"
             "Give imagery with the same bands, or train a model on this kind."
         )
     return layer
@@ -76,8 +77,10 @@ def check_values(scene: Scene, info: RunInfo) -> None:
                 _check_order(layer, trained, values, distance)
         if distance > _FAR:
             log.warning(
-                "%s is unlike the training imagery: its typical pixel lies %.1f times as far from the training mean as theirs. "
-                "Another season, sensor, processing level or landscape can cause that. Check the map against a reference.",
+                "%s is unlike the training imagery: "
+                "its typical pixel lies %.1f times as far from the training mean as theirs. "
+                "Another season, sensor, processing level or landscape can cause that. "
+                "Check the map against a reference.",
                 layer.source,
                 distance,
             )
@@ -106,11 +109,14 @@ def _check_scale(layer: Layer, trained: LayerStatistics, values: NDArray[Any]) -
     dark, bright = np.percentile(values, [5, 95], axis=0)
     outside = ((low > 0) & (bright < low / 2)) | (dark > high + (high - low) / 4)
     level = np.abs(bright).mean() / max(np.mean(np.abs(trained.mean) + trained.deviation), 1e-30)
-    if outside.mean() >= 0.75 or not 1 / 25 < level < 8:
+    squeezed_into_bytes = layer.granules[0].bands[0].raster.dtype == "uint8" and bright.max() <= 255 and high.max() > 500
+    if outside.mean() >= 0.75 or not 1 / 25 < level < 8 or squeezed_into_bytes:
         raise LandcoverError(
-            f"{layer.source} is scaled differently from the training imagery: most of its values are {dark.min():.4g} to "
+            f"{layer.source} is scaled differently from the training imagery: "
+            f"most of its values are {dark.min():.4g} to "
             f"{bright.max():.4g}, and the model saw {low.min():.4g} to {high.max():.4g}.\n"
-            "Give the same kind of product (reflectance or counts), record the scale in the file's metadata, or retrain."
+            "Give the same kind of product (reflectance or counts), record the scale in the file's metadata, or "
+            "retrain."
         )
 
 
@@ -139,6 +145,8 @@ def _check_order(layer: Layer, trained: LayerStatistics, values: NDArray[Any], d
         best = better
     if misfit(best) < min(1.6, distance / 2.5):
         raise LandcoverError(
-            f"the bands of {layer.source} seem to be in another order than in training: they fit the model when read as "
-            f"{listing((band + 1 for band in best), 16)}.\nRestack them in the training order, or name the bands in both sets of imagery."
+            f"the bands of {layer.source} seem to be in another order than in training: "
+            "they fit the model when read as "
+            f"{listing((band + 1 for band in best), 16)}.\n"
+            "Restack them in the training order, or name the bands in both sets of imagery."
         )

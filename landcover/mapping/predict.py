@@ -68,7 +68,8 @@ def predict(
         target = Path(out).expanduser().resolve()
         if pictures and target.suffix.lower() in (".tif", ".tiff"):
             raise LandcoverError(
-                f"the pictures in {scene.dates[0].source} have no georeferencing, so each gets its own map.\nGive a folder as --out."
+                f"the pictures in {scene.dates[0].source} have no georeferencing, so each gets its own map.\n"
+                "Give a folder as --out."
             )
         target = check_output(
             out,
@@ -161,7 +162,8 @@ def _pictures(scene: Scene) -> dict[str, Scene]:
         return {}
     if len(scene.layers) > 1:
         raise LandcoverError(
-            f"the pictures in {layer.source} have no georeferencing to align dates or extra layers by.\nMap one at a time."
+            f"the pictures in {layer.source} have no georeferencing to align dates or extra layers by.\n"
+            "Map one at a time."
         )
     pictures: dict[str, Scene] = {}
     for granule in layer.granules:

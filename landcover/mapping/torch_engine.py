@@ -28,4 +28,4 @@ class TorchEngine(Engine):
                 logits = self._model(batch)[0][:, *keep]
             # Decided on the device, so that one byte a pixel comes back.
             outputs = logits.max(0).indices.to(torch.uint8).cpu().numpy()
-            return Decision(outputs, logits.softmax(0).cpu().numpy() if probabilities else None)
+            return Decision(outputs, self._model.calibrator(logits[None])[0].cpu().numpy() if probabilities else None)

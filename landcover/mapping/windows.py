@@ -5,7 +5,7 @@ halo as wide as the network can see. So a pixel's class does not depend on which
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,8 +70,8 @@ class MapJob:
         if self.scale == 1:
             return mapped
         rows, cols = self._model_pixels(chunk)
-        at = np.ix_(rows - core.row, cols - core.col)
-        return Mapped(mapped.classes[at], None if mapped.probabilities is None else mapped.probabilities[:, *at])
+        at: Any = (..., (rows - core.row)[:, None], cols - core.col)
+        return Mapped(mapped.classes[at], None if mapped.probabilities is None else mapped.probabilities[at])
 
     def _classify(self, core: Window, pixels: Pixels, engine: Engine) -> Mapped:
         whole, positions = self._padded(core), np.array(self.run.info.output_positions, np.uint8)

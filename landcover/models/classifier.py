@@ -1,10 +1,11 @@
-"""A network with its normalisation and calibration: raw pixel values in, logits out."""
+"""A network with its normalisation: pixel values in, logits out. Its `calibrator` makes probabilities of them."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
+from landcover.models.calibrator import Calibrator
 from landcover.models.table import Inputs
 
 _MOST_DEVIATIONS = 30.0
@@ -15,14 +16,13 @@ class Classifier(nn.Module):
 
     mean: Tensor
     deviation: Tensor
-    temperature: Tensor
 
-    def __init__(self, network: nn.Module, inputs: Inputs, mean: Sequence[float], deviation: Sequence[float]) -> None:
+    def __init__(self, network: nn.Module, inputs: Inputs, classes: int, mean: Sequence[float], deviation: Sequence[float]) -> None:
         super().__init__()
         self.network, self.inputs = network, inputs
         self.register_buffer("mean", torch.tensor(mean).float()[:, None, None])
         self.register_buffer("deviation", torch.tensor(deviation).float()[:, None, None])
-        self.register_buffer("temperature", torch.ones(()))
+        self.calibrator = Calibrator(classes).requires_grad_(False)
 
     def forward(self, pixels: Tensor) -> Tensor:
         missing = pixels.isnan()
@@ -34,4 +34,4 @@ class Classifier(nn.Module):
         if dates > 1:
             features = torch.cat([features, missing[:, : dates * per_date : per_date].to(features.dtype)], 1)
         logits: Tensor = self.network(features).float()
-        return logits if self.training else logits / self.temperature
+        return logits

@@ -8,14 +8,37 @@ from torch import Tensor, nn
 
 from landcover.errors import LandcoverError, listing, unknown
 
-_SENTINEL_2 = ["coastal", "blue", "green", "red", "rededge1", "rededge2", "rededge3", "nir", "nir08", "vapour", "cirrus", "swir1", "swir2"]
+_SENTINEL_2 = [
+    "coastal",
+    "blue",
+    "green",
+    "red",
+    "rededge1",
+    "rededge2",
+    "rededge3",
+    "nir",
+    "nir08",
+    "vapour",
+    "cirrus",
+    "swir1",
+    "swir2",
+]
 _LANDSAT_OLI = ["coastal", "blue", "green", "red", "nir", "swir1", "swir2"]
 # torchgeo's name for the weights, and what each of their input channels is.
 SATELLITE_WEIGHTS = {
-    "landsat": ("LANDSAT_OLI_SR_MOCO", dict(zip(_LANDSAT_OLI, ["B1", "B2", "B3", "B4", "B5", "B6", "B7"], strict=True))),
+    "landsat": (
+        "LANDSAT_OLI_SR_MOCO",
+        dict(zip(_LANDSAT_OLI, ["B1", "B2", "B3", "B4", "B5", "B6", "B7"], strict=True)),
+    ),
     "sentinel2": (
         "SENTINEL2_ALL_MOCO",
-        dict(zip(_SENTINEL_2, ["B1", "B2", "B3", "B4", "B5", "B6", "B7", "B8", "B8A", "B9", "B10", "B11", "B12"], strict=True)),
+        dict(
+            zip(
+                _SENTINEL_2,
+                ["B1", "B2", "B3", "B4", "B5", "B6", "B7", "B8", "B8A", "B9", "B10", "B11", "B12"],
+                strict=True,
+            )
+        ),
     ),
 }
 WEIGHTS = ("imagenet", *SATELLITE_WEIGHTS)
@@ -50,7 +73,7 @@ def build_library_network(
 def _satellite_state(weights: str, encoder: str) -> dict[str, Tensor]:
     from torchgeo import models
 
-    families = {"resnet18": models.ResNet18_Weights, "resnet50": models.ResNet50_Weights}
+    families: dict[str, Any] = {"resnet18": models.ResNet18_Weights, "resnet50": models.ResNet50_Weights}
     family = families.get(encoder.removeprefix("tu-"))
     if family is None:
         raise LandcoverError(f"there are no {weights} weights for {encoder}.\nUse the encoder {' or '.join(families)}.")

@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 INFO = "run.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "model.onnx"
+CALIBRATION_GRAPH = "calibration.onnx"
 TRAINED_PIXELS = "trained_pixels.json"
 HISTORY = "history.json"
 SPLIT = "split.gpkg"
@@ -39,9 +40,17 @@ class Normalisation(BaseModel):
     def layers(self) -> list[LayerStatistics]:
         return self.dates + self.extras
 
+    def per_band(self, figure: str) -> list[Any]:
+        """One field of `LayerStatistics`, for all layers in a row."""
+        return [value for layer in self.layers for value in getattr(layer, figure)]
+
 
 class Calibration(BaseModel):
-    temperature: float
+    """A readable copy of the calibrator's parameters, which are stored with the weights."""
+
+    sharpness: float
+    by_class: list[float]
+    by_lead: list[float]
 
 
 class RunInfo(BaseModel):
@@ -110,7 +119,8 @@ def open_run(folder: PathLike) -> Run:
         stored = json.loads(path.read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise LandcoverError(
-                f"{path} is in format {stored['format_version']}, and this landcover reads up to {FORMAT_VERSION}.\nUpgrade landcover."
+                f"{path} is in format {stored['format_version']}, and this landcover reads up to {FORMAT_VERSION}.\n"
+                "Upgrade landcover."
             )
         info = RunInfo.model_validate(stored)
         if not set(info.output_codes) <= set(info.legend.codes):

@@ -12,6 +12,10 @@ _RIDGE = 0.01  # keeps nearly identical bands from magnifying noise
 class LayerStatistics(BaseModel):
     bands: list[str | None]
     sensor: str | None
+    scale: list[float]
+    offset: list[float]
+    nodata: list[float | None]
+    """How the training files stored each band. The figures below are of scaled values."""
     mean: list[float]
     deviation: list[float]
     low: list[float]
@@ -22,8 +26,8 @@ class LayerStatistics(BaseModel):
     """The median of `distances` over the training pixels."""
 
     @classmethod
-    def measure(cls, sample: NDArray[Any], bands: list[str | None], sensor: str | None) -> "LayerStatistics":
-        """`sample` is (pixels, bands), with no gaps."""
+    def measure(cls, sample: NDArray[Any], **source: Any) -> "LayerStatistics":
+        """`sample` is (pixels, bands), with no gaps. `source` gives the fields that describe the files."""
         low, high = np.percentile(sample.astype(float), [0.1, 99.9], axis=0)
         clipped = np.clip(sample, low, high)  # a few wild values must not set the scale
         mean, deviation = clipped.mean(axis=0), clipped.std(axis=0)
@@ -36,9 +40,7 @@ class LayerStatistics(BaseModel):
             "high": high,
             "correlation": standard.T @ standard / len(sample),
         }
-        statistics = cls(
-            bands=bands, sensor=sensor, usual_distance=1, **{key: value.tolist() for key, value in arrays.items()}
-        )
+        statistics = cls(**source, usual_distance=1, **{key: value.tolist() for key, value in arrays.items()})
         statistics.usual_distance = max(float(np.median(statistics.distances(clipped))), 0.5)
         return statistics
 

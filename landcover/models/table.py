@@ -91,7 +91,8 @@ def check_model(name: str, weights: str | None = None) -> None:
     """What can be checked without importing smp, which takes seconds."""
     if name in CLASSICAL:
         raise LandcoverError(
-            f"'{name}' cannot be stored safely, so it only serves as a baseline.\nUse: landcover compare --models compact,{name}"
+            f"'{name}' cannot be stored safely, so it only serves as a baseline.\n"
+            f"Use: landcover compare --models compact,{name}"
         )
     if name not in MODELS and ":" not in name:
         raise unknown("model", name, [*MODELS, "unet:resnet18", "or any smp ARCHITECTURE:ENCODER"])

@@ -27,9 +27,9 @@ def inputs_of(normalisation: Normalisation) -> Inputs:
 
 def new_classifier(recipe: Recipe, normalisation: Normalisation, classes: int) -> Classifier:
     inputs = inputs_of(normalisation)
-    mean = [value for layer in normalisation.layers for value in layer.mean]
-    deviation = [value for layer in normalisation.layers for value in layer.deviation]
-    return Classifier(recipe.build(classes), inputs, mean, deviation)
+    mean = normalisation.per_band("mean")
+    deviation = normalisation.per_band("deviation")
+    return Classifier(recipe.build(classes), inputs, classes, mean, deviation)
 
 
 def load_classifier(run: Run) -> Classifier:

@@ -68,7 +68,7 @@ class Chart:
 
 def _ticks(series: Sequence[Any]) -> list[float]:
     """About five round numbers that span all the values."""
-    values = np.concatenate([np.asarray(values, float) for values in series] or [[]])
+    values = np.concatenate([np.asarray(values, float) for values in series] or [np.zeros(0)])
     values = values[np.isfinite(values)]
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
     span = high - low if high - low > 1e-6 * abs(high) else abs(high) / 10 or 1

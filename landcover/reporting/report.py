@@ -96,7 +96,8 @@ def report(
         )
         if design is not None and labels.pixels > _most_sample_pixels(labels):
             raise LandcoverError(
-                f"--design describes a sample of single pixels, but {labels.source.name} marks areas ({labels.pixels:,} pixels).\n"
+                f"--design describes a sample of single pixels, but {labels.source.name} marks areas "
+                f"({labels.pixels:,} pixels).\n"
                 "Leave --design out, or give one point for each sample."
             )
         with staged(target, folder=True, stale=OPTIONAL_FILES) as space:
@@ -175,12 +176,14 @@ def write_report(
 def _nothing_to_score(class_map: ClassMap, reference: Labels, tally: Tally) -> LandcoverError:
     if tally.trained_pixels:
         return LandcoverError(
-            f"the model behind {class_map.name} trained on every pixel of {reference.source.name}, so none can test it.\n"
+            f"the model behind {class_map.name} trained on every pixel of {reference.source.name}, so none can test "
+            "it.\n"
             "See the validation report in the run folder, or draw new points with `landcover sample`. "
             "To look for label errors anyway, add --include-training."
         )
     return LandcoverError(
-        f"{reference.source.name} labels only ground where {class_map.name} is nodata.\nGive a reference that covers the mapped area."
+        f"{reference.source.name} labels only ground where {class_map.name} is nodata.\n"
+        "Give a reference that covers the mapped area."
     )
 
 
@@ -188,7 +191,8 @@ def _notes(tally: Tally, comparer: Comparer, is_sample: bool, is_validation: boo
     notes, scored, trained = [], int(tally.counts.sum()), tally.trained_pixels
     if trained and is_sample:
         notes.append(
-            f"{trained:,} points lie on ground that the model trained on. They are kept: dropping them would bias the areas."
+            f"{trained:,} points lie on ground that the model trained on. They are kept: "
+            "dropping them would bias the areas."
         )
     elif trained and comparer.include_training:
         notes.append(
@@ -196,7 +200,8 @@ def _notes(tally: Tally, comparer: Comparer, is_sample: bool, is_validation: boo
         )
     elif trained and not is_validation:
         notes.append(
-            f"{trained:,} reference pixels ({trained / (trained + scored):.0%}) are left out because the model trained on them."
+            f"{trained:,} reference pixels ({trained / (trained + scored):.0%}) are left out because the model trained "
+            "on them."
         )
     if tally.unmapped_pixels:
         notes.append(f"{tally.unmapped_pixels:,} reference pixels are left out because the map is nodata there.")

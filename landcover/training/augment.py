@@ -13,7 +13,8 @@ from landcover.models.run import Normalisation
 from landcover.models.table import Inputs
 from landcover.training.tiles import IGNORED, Augment
 
-Tiles, TileLabels = NDArray[np.float32], NDArray[np.uint8]
+Tiles = NDArray[np.float32]
+TileLabels = NDArray[np.uint8]
 
 
 def lose_dates(inputs: Inputs, share: float = 0.3) -> Augment:
@@ -31,8 +32,8 @@ def lose_dates(inputs: Inputs, share: float = 0.3) -> Augment:
 
 def roughen(normalisation: Normalisation, noise: float = 0.3, shift: float = 0.15) -> Augment:
     """Noise on each pixel and a shift for each tile, in standard deviations: few labels are soon memorised."""
-    mean = np.array([value for layer in normalisation.layers for value in layer.mean], np.float32)
-    deviation = np.array([value for layer in normalisation.layers for value in layer.deviation], np.float32)
+    mean = np.array(normalisation.per_band("mean"), np.float32)
+    deviation = np.array(normalisation.per_band("deviation"), np.float32)
 
     def augment(pixels: Tiles, labels: TileLabels, random: np.random.Generator) -> None:
         count, _, _, bands = pixels.shape
@@ -70,10 +71,8 @@ def from_config(
         for name, kind in vars(albumentations).items()
         if isinstance(kind, type) and issubclass(kind, albumentations.BasicTransform)
     }
-    low = np.array([value for layer in normalisation.layers for value in layer.low], np.float32)
-    span = np.maximum(
-        np.array([value for layer in normalisation.layers for value in layer.high], np.float32) - low, 1e-12
-    )
+    low = np.array(normalisation.per_band("low"), np.float32)
+    span = np.maximum(np.array(normalisation.per_band("high"), np.float32) - low, 1e-12)
     # Headroom, since many transforms clip to 0 and 1.
     low, span = low - span / 4, 1.5 * span
     transforms = []
@@ -112,6 +111,7 @@ def _checked(name: str, kind: Any, arguments: Mapping[str, Any], side: int, band
     except Exception as error:  # albumentations and OpenCV raise errors of many types
         cause = " ".join(str(error).split())[:300]
         raise LandcoverError(
-            f"the augment transform {name} cannot be used on {bands}-band tiles: {cause}\nCorrect it in the config, or remove it."
+            f"the augment transform {name} cannot be used on {bands}-band tiles: {cause}\n"
+            "Correct it in the config, or remove it."
         ) from error
     return transform

@@ -1,36 +1,50 @@
-"""Makes probabilities mean what they say, whatever loss trained the network."""
+"""Fits the calibrator on the validation blocks."""
 
 import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from landcover.assessment.confusion import calibration_error, reliability_table
+from landcover.models.calibrator import Calibrator
 
-_MOST_PIXELS = 100_000
+_MOST_PIXELS = 20_000
 _PRIOR_PIXELS = 10
+_INDEPENDENT_PIXELS = 1000
+"""Neighbours err together, so even a large validation set counts as no more than this."""
 
 
-def fit_temperature(logits: Tensor, labels: Tensor) -> float:
-    """The divisor for the logits (classes, pixels) that makes the mean confidence equal the accuracy.
-
-    That targets the confidence of the mapped class, which users read. Maximum likelihood would
-    also weigh the odds among the rejected classes, which margin and hinge losses distort.
-    """
+def fit_calibrator(logits: Tensor, labels: Tensor) -> Calibrator:
+    """Make the mapped class's probability the chance that it is right. `logits` is (classes, pixels)."""
+    calibrator = Calibrator(len(logits))
     every = 1 + len(labels) // _MOST_PIXELS
-    logits, labels = logits[:, ::every].double(), labels[::every]
+    logits, labels = logits[None, :, ::every, None].contiguous(), labels[::every]
     if not len(labels):
-        return 1.0
+        return calibrator.requires_grad_(False)
+    right = (logits.argmax(1).flatten() == labels).float()
     # A few imagined pixels at 80 % keep a small, faultless validation set from claiming certainty.
-    accuracy = ((logits.argmax(0) == labels).sum() + 0.8 * _PRIOR_PIXELS) / (len(labels) + _PRIOR_PIXELS)
-    low, high = math.log(1e-3), math.log(1e2)
-    for _ in range(24):
+    right = (right * len(right) + 0.8 * _PRIOR_PIXELS) / (len(right) + _PRIOR_PIXELS)
+    calibrator.sharpness.requires_grad_(False).fill_(_matching_sharpness(logits, float(right.mean())))
+    shared = torch.zeros((), requires_grad=True)
+    optimiser = torch.optim.LBFGS([calibrator.by_class, calibrator.by_lead, shared], max_iter=40, line_search_fn="strong_wolfe")
+
+    def misfit() -> Tensor:
+        optimiser.zero_grad()
+        confidence = calibrator(logits).amax(1).flatten().clamp(1e-5, 1 - 1e-5)
+        caution = 8 * (calibrator.by_class - shared).square().sum() + 2 * calibrator.by_lead.square().sum() + shared.square()
+        value: Tensor = functional.binary_cross_entropy(confidence, right) + caution / min(len(right), _INDEPENDENT_PIXELS)
+        value.backward()
+        return value
+
+    optimiser.step(misfit)
+    return calibrator.requires_grad_(False)
+
+
+def _matching_sharpness(logits: Tensor, accuracy: float) -> float:
+    """The log of the factor that makes mean confidence equal accuracy."""
+    low, high = math.log(1e-2), math.log(1e3)
+    for _ in range(16):
         middle = (low + high) / 2
-        too_sure = (logits / math.exp(middle)).softmax(0).amax(0).mean() > accuracy
-        low, high = (middle, high) if too_sure else (low, middle)
-    return math.exp(middle)
-
-
-def expected_calibration_error(logits: Tensor, labels: Tensor) -> float:
-    confidence, mapped = torch.max(logits.softmax(0), 0)
-    return calibration_error(reliability_table(confidence.numpy(), (mapped == labels).numpy()))
+        too_sure = (logits * math.exp(middle)).softmax(1).amax(1).mean() > accuracy
+        low, high = (low, middle) if too_sure else (middle, high)
+    return middle

@@ -91,10 +91,10 @@ class TrainingData:
                 top, left = patch.core.row - patch.window.row, patch.core.col - patch.window.col
                 yield patch, int(position), patch.start + (rows + top) * patch.window.width + cols + left
 
-    def sample(self, most: int) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+    def sample(self, most: int, seed: int = 0) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
         """Up to about `most` training pixels and their classes, in their true proportions."""
         share = min(1.0, most / self.training_counts.sum())
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(seed)
         values, classes = [], []
         for patch in self.patches:
             labels = patch.read(self.training_labels)
@@ -156,7 +156,7 @@ def load_data(sources: Sources, margin: int, validation_share: float, memory_gb:
             advance()
 
     table = counts.reshape(-1, classes)
-    present = table.any(axis=0)
+    present = table.sum(axis=0) > 0
     _check_classes(sources, present)
     held = choose_validation(table, validation_share)
     outputs = np.full(256, UNLABELLED, np.uint8)
@@ -189,7 +189,8 @@ def _needs_disk(size: int, memory_gb: float, cache: Path) -> bool:
         earlier.unlink()
     if size > (free := shutil.disk_usage(cache).free):
         raise LandcoverError(
-            f"the labelled imagery needs {size / 1e9:.1f} GB of disk while training, but {cache} has {free / 1e9:.1f} GB free.\n"
+            f"the labelled imagery needs {size / 1e9:.1f} GB of disk while training, but {cache} has {free / 1e9:.1f} "
+            "GB free.\n"
             "Put --out on a larger disk, or label a smaller area."
         )
     log.info(
@@ -209,7 +210,8 @@ def _check_classes(sources: Sources, present: NDArray[np.bool_]) -> None:
     if not present.any():
         raise LandcoverError(
             f"no label in {name} lies on usable imagery: there, {imagery} is all cloud or nodata"
-            f"{', or an extra layer is missing' * bool(sources.scene.extras)}.\nUse imagery of a clearer date, or labels elsewhere."
+            f"{', or an extra layer is missing' * bool(sources.scene.extras)}.\n"
+            "Use imagery of a clearer date, or labels elsewhere."
         )
     if present.sum() == 1:
         only = listing(np.array(sources.labels.legend.names)[present])
@@ -227,6 +229,7 @@ def describe_split(data: TrainingData) -> list[str]:
     ]
     if total := data.sources.labels.source.feature_count:
         lines.append(
-            f"{total - data.features_used:,} of {total:,} features fall outside the valid imagery or mark no pixel of their own."
+            f"{total - data.features_used:,} of {total:,} features fall outside the valid imagery or mark no pixel of "
+            "their own."
         )
     return lines

@@ -24,7 +24,7 @@ from landcover.models.weights import to_safetensors
 from landcover.output import replacing
 from landcover.parallel import in_background
 from landcover.training import ranks
-from landcover.training.calibration import fit_temperature
+from landcover.training.calibration import fit_calibrator
 from landcover.training.data import TrainingData
 from landcover.training.optimiser import schedule
 from landcover.training.plan import Plan, make_loss
@@ -47,7 +47,7 @@ class Outcome:
     final: Classifier
     """The same, or what the last fit made of it."""
     scores: Scores
-    """Of `validated`, calibrated."""
+    """Of `validated`."""
     history: list[dict[str, Any]]
     best_step: int
 
@@ -74,6 +74,7 @@ class Fit:
         hardware: Hardware,
         checkpoint: Path | None = None,
         validations: int = _VALIDATIONS,
+        keep_best: bool = True,
     ) -> None:
         self.plan, self.data, self.hardware, self.checkpoint = plan, data, hardware, checkpoint
         config, classes = plan.config, len(data.legend)
@@ -87,6 +88,7 @@ class Fit:
         )
         self.validator = Validator(data, plan.recipe.stride, plan.recipe.halo)
         self.milestones = {math.ceil(plan.steps * part / validations) for part in range(1, validations + 1)}
+        self.keep_best = keep_best
         self.done, self.best_step = 0, 0
         self.history: list[dict[str, Any]] = []
         self.best: dict[str, Tensor] = {}
@@ -110,10 +112,8 @@ class Fit:
         validated.load_state_dict(self.best)
         parts = ranks.gathered(self.validator.score(validated, self.hardware))
         logits, labels_seen = torch.cat([part.logits for part in parts], 1), torch.cat([part.labels for part in parts])
-        temperature = fit_temperature(logits, labels_seen)
-        for model in (validated, final):
-            model.temperature.fill_(temperature)
-        return Outcome(validated, final, Scores(logits / temperature, labels_seen), self.history, self.best_step)
+        validated.calibrator = final.calibrator = fit_calibrator(logits, labels_seen).to(self.hardware.device)
+        return Outcome(validated, final, Scores(logits, labels_seen), self.history, self.best_step)
 
     def _phase(self, labels: Column, first: int, steps: int, pace: float, advance: Any) -> None:
         plan, device = self.plan, self.hardware.device
@@ -180,7 +180,8 @@ class Fit:
         self.trainer.loss_sum.zero_()
         self.confusion.zero_()
         # A tie, or nothing to validate on, goes to the later checkpoint.
-        if all((earlier["mean_iou"] or 0) <= (self.history[-1]["mean_iou"] or 0) for earlier in self.history):
+        is_best = all((earlier["mean_iou"] or 0) <= (self.history[-1]["mean_iou"] or 0) for earlier in self.history)
+        if is_best or not self.keep_best:
             self.best_step, self.best = self.done, deepcopy(model.state_dict())
         if self.checkpoint is not None and totals.reference.any():
             log.info(
@@ -201,7 +202,8 @@ class Fit:
             )
             raise LandcoverError(
                 f"the loss stopped being a number by step {self.done}.{kept}\n"
-                f"Set a learning_rate below {self.plan.learning_rate:g}, or precision: float32, in a config file, and start again."
+                f"Set a learning_rate below {self.plan.learning_rate:g}, or precision: "
+                "float32, in a config file, and start again."
             )
 
     def _save(self) -> None:
@@ -235,7 +237,8 @@ def fit_within_memory(plan: Plan, data: TrainingData, hardware: Hardware, checkp
         except MemoryError as error:
             if plan.batch_size < 4 or ranks.count() > 1:
                 raise LandcoverError(
-                    f"{hardware} ran out of memory with batches of {plan.batch_size}.\nSet a smaller batch_size or tile_size, or use --device cpu."
+                    f"{hardware} ran out of memory with batches of {plan.batch_size}.\n"
+                    "Set a smaller batch_size or tile_size, or use --device cpu."
                 ) from error
         plan = replace(plan, batch_size=plan.batch_size // 2)
         log.warning("out of memory; going on with batches of %d", plan.batch_size)

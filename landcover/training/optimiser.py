@@ -44,8 +44,11 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 def make_optimisers(model: nn.Module, kind: str, rate: float) -> list[torch.optim.Optimizer]:
     """Each parameter group carries its `peak` rate, which the schedule scales."""
-    filters, others = [], []
+    filters: list[Tensor] = []
+    others: list[Tensor] = []
     for name, parameter in model.named_parameters():
+        if not parameter.requires_grad:
+            continue
         hidden = kind == "muon" and parameter.ndim == 4 and ".head." not in name
         (filters if hidden else others).append(parameter)
     on_gpu = others[0].is_cuda

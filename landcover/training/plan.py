@@ -43,7 +43,8 @@ def tile_size(config: TrainConfig, recipe: Recipe) -> int:
     size = config.tile_size or recipe.tile_size
     if size % recipe.stride:
         raise LandcoverError(
-            f"tile_size must be a multiple of {recipe.stride} for this model, not {size}.\nTry {size + -size % recipe.stride}."
+            f"tile_size must be a multiple of {recipe.stride} for this model, not {size}.\n"
+            f"Try {size + -size % recipe.stride}."
         )
     return size
 
@@ -64,7 +65,14 @@ def measure_bands(data: TrainingData) -> Normalisation:
             raise LandcoverError(
                 f"{layer.source} is all cloud or nodata under the training labels.\nLeave that date out."
             )
-        measured.append(LayerStatistics.measure(clear, layer.band_names, layer.granules[0].sensor))
+        granule = layer.granules[0]
+        fills = [band.raster.nodata[band.index - 1] for band in granule.bands]
+        source = {
+            "scale": [band.scale for band in granule.bands],
+            "offset": [band.offset for band in granule.bands],
+            "nodata": [fill if fill is not None and np.isfinite(fill) else None for fill in fills],
+        }
+        measured.append(LayerStatistics.measure(clear, bands=layer.band_names, sensor=granule.sensor, **source))
     return Normalisation(dates=measured[: len(scene.dates)], extras=measured[len(scene.dates) :])
 
 
@@ -148,7 +156,8 @@ def make_loss(config: TrainConfig, data: TrainingData) -> PixelLoss:
 def check_costs_apply(config: TrainConfig) -> None:
     if config.costs and find_costs(build_loss(config.loss, 2)) is None:
         raise LandcoverError(
-            f"the loss {config.loss} has no cost matrix, so `costs` would do nothing.\nUse --loss matrix, or remove `costs`."
+            f"the loss {config.loss} has no cost matrix, so `costs` would do nothing.\n"
+            "Use --loss matrix, or remove `costs`."
         )
 
 

@@ -62,7 +62,8 @@ def write_results(
         trained = data.footprint(data.training_labels)
         notes.insert(
             1,
-            "The figures describe the model before its last fit on all labels; the stored model has since seen these blocks.",
+            "The figures describe the model before its last fit on all labels; "
+            "the stored model has since seen these blocks.",
         )
     class_map = open_map(_map_labelled_ground(run, scratch, data, trained, hardware))
     (folder / layout.REPORT).mkdir()
@@ -94,7 +95,7 @@ def _describe(plan: Plan, data: TrainingData, outcome: Outcome) -> RunInfo:
         normalisation=plan.normalisation,
         legend=labels.legend,
         output_codes=data.legend.codes,
-        calibration=Calibration(temperature=outcome.final.temperature.item()),
+        calibration=Calibration(**{key: value.tolist() for key, value in outcome.final.calibrator.state_dict().items()}),
         seed=plan.config.seed,
         config=json.loads(redact(json.dumps(config, indent=0))),
         inputs=[
@@ -106,8 +107,11 @@ def _describe(plan: Plan, data: TrainingData, outcome: Outcome) -> RunInfo:
 
 
 def _model_files(model: Classifier, plan: Plan) -> dict[str, bytes]:
-    graph = _checked_graph(model, plan)
-    return {layout.WEIGHTS: to_safetensors(model.state_dict())} | ({layout.GRAPH: graph} if graph else {})
+    files = {layout.WEIGHTS: to_safetensors(model.state_dict())}
+    if graph := _checked_graph(model, plan):
+        calibration = to_onnx(model.calibrator, len(model.calibrator.by_class), 8, any_size=True)
+        files |= {layout.GRAPH: graph, layout.CALIBRATION_GRAPH: calibration}
+    return files
 
 
 @torch.no_grad()
@@ -141,7 +145,7 @@ def _map_labelled_ground(
 
 
 def _write_split(path: Path, data: TrainingData) -> None:
-    grid, used = data.sources.scene.grid, data.counts.any(axis=1)
+    grid, used = data.sources.scene.grid, data.counts.sum(axis=1) > 0
     roles = np.where(data.held, "validation", "training")
     colours = [
         (role, LandClass(0, role, colour)) for role, colour in (("training", "#0072b2"), ("validation", "#e69f00"))

@@ -47,8 +47,17 @@ class Validator:
             ]
         order = np.random.default_rng(0).permutation(len(windows))
         budget = min(_MOST_PIXELS, 5 * _MOST_LOGITS // len(data.legend))
-        within = np.cumsum([windows[at][1].grow(halo).size for at in order]) <= budget
+        within = np.cumsum([windows[at][1].grow(32).size for at in order]) <= budget
         self.windows = [windows[at] for at in sorted(order[within])][ranks.rank() :: ranks.count()]
+
+    def pixels(self) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+        """The values (pixels, bands) and classes of the same pixels that `score` uses."""
+        values, labels = [], []
+        for patch, window in self.windows:
+            truth = self._data.validation_labels(patch, window)
+            values.append(patch.read(self._data.pixels, window)[truth != UNLABELLED])
+            labels.append(truth[truth != UNLABELLED])
+        return np.concatenate(values), np.concatenate(labels)
 
     @torch.no_grad()
     def score(self, model: Classifier, hardware: Hardware) -> Scores:

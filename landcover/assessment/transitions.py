@@ -1,0 +1,56 @@
+"""What changed between two maps, with likely flicker kept apart."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landcover.assessment.classmap import ClassMap
+from landcover.assessment.confusion import Floats
+from landcover.feedback import progress
+from landcover.geo.grid import Window
+from landcover.geo.measure import on_earth, pixel_hectares
+from landcover.legend import UNLABELLED
+from landcover.parallel import in_background, usable_cores
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """Hectares (pixels, with no CRS) by (class before, class after)."""
+
+    certain: Floats
+    uncertain: Floats
+
+
+def tally_change(
+    before: ClassMap, after: ClassMap, least_confidence: float, observe: Callable[[Window, NDArray[np.uint16]], None]
+) -> Transitions:
+    """Both maps must be in one legend of n classes; `after` is read on the grid of `before`.
+
+    `observe` gets each window as before × n + after, with n² for uncertain change and more for nodata.
+    """
+    classes, grid = len(before.legend), before.grid
+    cells = classes**2
+
+    def work(window: Window) -> Floats:
+        old, new = before.read(window), after.read(window, grid)
+        pairs = old.astype(np.uint16) * classes + new
+        both = (old != UNLABELLED) & (new != UNLABELLED)
+        # The chance that both maps are right, if they err independently.
+        sureness = np.ones(window.shape, np.float32)
+        for class_map in (before, after):
+            if (confidence := class_map.read_confidence(window, grid)) is not None:
+                sureness *= confidence
+        doubtful = (old != new) & (sureness < least_confidence)
+        observe(window, np.where(both, np.where(doubtful, np.uint16(cells), pairs), np.uint16(cells + 1)))
+        area = pixel_hectares(grid, window) if on_earth(grid) else 1.0
+        keys = (pairs.astype(np.int32) + cells * doubtful)[both]
+        return np.asarray(np.bincount(keys, np.broadcast_to(area, window.shape)[both], 2 * cells), float)
+
+    total, chunks = np.zeros(2 * cells), before.chunks()
+    with progress("Comparing", len(chunks)) as advance:
+        for part in in_background(work, chunks, min(usable_cores(), 4)):
+            total += part
+            advance()
+    return Transitions(*total.reshape(2, classes, classes))

@@ -1,0 +1,1 @@
+"""Imagery and labels from a STAC catalogue. Needs the `fetch` extra."""

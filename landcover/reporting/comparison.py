@@ -1,0 +1,84 @@
+"""The table and the page that `compare` writes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from landcover.assessment.metrics import plain
+from landcover.assessment.ranking import MEASURES, Trial, measure, summarise
+from landcover.reporting import page, tables
+from landcover.reporting.charts import Chart, Line
+
+
+class Contender(NamedTuple):
+    model: str
+    loss: str | None
+    """None for a classical baseline."""
+
+    def __str__(self) -> str:
+        return f"{self.model}, {self.loss}" if self.loss else self.model
+
+
+def _baseline_of(contender: Contender, first: Contender) -> Contender | None:
+    """A loss is set against `ce` on the same model, and a model against the first one."""
+    if contender == first:
+        return None
+    return first if contender.loss in (None, "ce") else Contender(contender.model, "ce")
+
+
+def write_comparison(
+    folder: Path,
+    trials: Mapping[Contender, Sequence[Trial]],
+    names: Sequence[str],
+    target: float | None,
+    facts: Sequence[str],
+    sources: Mapping[str, str],
+) -> list[dict[str, Any]]:
+    first = next(iter(trials))
+    target = target or float(np.mean(measure(trials[first])["overall_accuracy"])) - 0.01
+    rows = []
+    for contender, own in trials.items():
+        baseline = _baseline_of(contender, first)
+        summary = summarise(own, trials[baseline] if baseline else None, names, target)
+        rows.append(
+            plain({"name": str(contender), **contender._asdict(), "against": baseline and str(baseline), **summary})
+        )
+    tables.write_json(folder / "comparison.json", {"classes": names, "target_accuracy": target, "contenders": rows})
+    tables.write_rows(folder / "comparison.csv", [_flat(row) for row in rows])
+    charts = [
+        _curves(trials, key, label)
+        for key, label in (("overall_accuracy", "overall accuracy"), ("mean_iou", "mean IoU"))
+    ]
+    page.write_page(
+        folder / "comparison.html",
+        "comparison.html",
+        title="Comparison on validation blocks",
+        sources=sources,
+        rows=rows,
+        facts=facts,
+        seeds=len(trials[first]),
+        target=target,
+        charts=charts,
+    )
+    return rows
+
+
+def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
+    differences = {
+        f"{name}_difference{suffix}": row["differences"].get(name, {}).get(key)
+        for name in MEASURES
+        for suffix, key in (("", "mean"), ("_low", "low"), ("_high", "high"), ("_verdict", "verdict"))
+    }
+    return {key: value for key, value in row.items() if key != "name" and not isinstance(value, dict)} | differences
+
+
+def _curves(trials: Mapping[Contender, Sequence[Trial]], key: str, label: str) -> Chart:
+    lines = []
+    for contender, own in trials.items():
+        if own[0].history:
+            scores = np.array([[entry[key] for entry in trial.history] for trial in own])
+            steps = [entry["step"] for entry in own[0].history]
+            lines.append(Line(str(contender), steps, scores.mean(axis=0), (scores.min(axis=0), scores.max(axis=0))))
+    return Chart(f"Validation {label}", "step", label, lines)

@@ -1,0 +1,161 @@
+"""`compare`: losses and models over several seeds, on one split and with equal budgets."""
+
+import json
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from landcover.assessment.ranking import Trial
+from landcover.bridge import Imagery, Source
+from landcover.config import TrainConfig
+from landcover.errors import LandcoverError
+from landcover.feedback import log
+from landcover.geo.imagery import Sources as Paths
+from landcover.geo.raster import gdal_session
+from landcover.losses import build_loss, find_costs, parse_loss
+from landcover.models.device import Hardware, choose_hardware
+from landcover.models.run import Normalisation
+from landcover.models.table import CLASSICAL
+from landcover.output import PathLike, replacing, staged
+from landcover.reporting.comparison import Contender, write_comparison
+from landcover.training import plan as planning
+from landcover.training.baselines import score_baseline
+from landcover.training.data import TrainingData, describe_split, load_data
+from landcover.training.loop import Fit
+from landcover.training.sources import open_sources
+from landcover.training.train import checked_target, configured, training_key
+
+MAX_SEEDS = 100
+_CURVE_POINTS = 10
+
+
+@dataclass(frozen=True)
+class Comparison:
+    folder: Path
+    rows: list[dict[str, Any]]
+    """One for each contender, as in `comparison.json`."""
+
+
+def compare(
+    image: "Imagery | None" = None,
+    labels: "Source | None" = None,
+    out: PathLike | None = None,
+    *,
+    losses: str | Sequence[str] = "ce,matrix,mpce",
+    models: str | Sequence[str] | None = None,
+    seeds: int = 3,
+    target_accuracy: float | None = None,
+    config: PathLike | None = None,
+    extra: Paths | None = None,
+    legend: PathLike | None = None,
+    label_field: str | None = None,
+    label_band: int | None = None,
+    label_crs: str | None = None,
+    label_layer: str | None = None,
+    steps: int | None = None,
+    device: str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Comparison:
+    """Train every model with every loss, and set each against plain cross-entropy, which always runs."""
+    flags = {key: value for key, value in locals().items() if key in TrainConfig.model_fields} | settings
+    if not 1 <= seeds <= MAX_SEEDS or not 0 < (target_accuracy or 0.5) <= 1:
+        raise LandcoverError(f"--seeds runs from 1 to {MAX_SEEDS}, and --target-accuracy from 0 to 1.\nTry --seeds 3.")
+    loss_names = _names(["ce", *_names(losses)])
+    for loss in loss_names:
+        parse_loss(loss)
+    with gdal_session(), configured(config, flags) as chosen:
+        target = checked_target(chosen, config, overwrite)
+        model_names = _names(models or chosen.model)
+        networks = [name for name in model_names if name not in CLASSICAL] or ["compact"]
+        contenders = [Contender(model, loss) for model in networks for loss in loss_names]
+        contenders += [Contender(model, None) for model in model_names if model in CLASSICAL]
+        sources = open_sources(chosen)
+        configs = [_config_for(chosen, Contender(model, "ce"), 0) for model in networks]
+        margin = max(planning.context_needed(each, planning.choose_recipe(each, sources)) for each in configs)
+        hardware = choose_hardware(chosen.device, chosen.precision)
+        with staged(target, folder=True, job=training_key(chosen, sources, networks[0]), resume=resume) as space:
+            try:
+                data = load_data(sources, margin, chosen.validation_share, chosen.memory_gb, space.scratch / "pixels")
+                if not data.held.any():
+                    raise LandcoverError(
+                        f"{chosen.labels} has too few labels to hold any back.\nLabel each class in more places."
+                    )
+                log.info("Split: %s", " ".join(describe_split(data)))
+                bench = _Bench(chosen, configs[0], data, hardware, space.scratch)
+                trials = {
+                    contender: [bench.trial(contender, seed) for seed in range(seeds)] for contender in contenders
+                }
+            finally:
+                shutil.rmtree(space.scratch / "pixels", ignore_errors=True)
+            facts = [
+                *describe_split(data),
+                f"Each network had {bench.budget.steps} steps of {bench.step_pixels:,} pixels.",
+            ]
+            origin = {"Imagery": Path(chosen.image[0]).name, "Labels": Path(str(chosen.labels)).name}
+            rows = write_comparison(space.result, trials, data.legend.names, target_accuracy, facts, origin)
+    return Comparison(target, rows)
+
+
+def _names(names: str | Sequence[str]) -> list[str]:
+    items = names.split(",") if isinstance(names, str) else names
+    return list(dict.fromkeys("".join(item.lower().split()) for item in items if item.strip()))
+
+
+def _config_for(config: TrainConfig, contender: Contender, seed: int) -> TrainConfig:
+    """Pretrained weights and named costs go only to the contenders that can take them."""
+    changes: dict[str, Any] = {
+        "model": contender.model,
+        "loss": contender.loss,
+        "seed": config.seed + seed,
+        "last_fit": False,
+    }
+    if ":" not in contender.model:
+        changes["weights"] = None
+    if find_costs(build_loss(str(contender.loss), 2)) is None:
+        changes["costs"] = []
+    return config.model_copy(update=changes)
+
+
+class _Bench:
+    """Runs trials, and keeps each result so that a resumed comparison skips it."""
+
+    def __init__(
+        self, config: TrainConfig, first: TrainConfig, data: TrainingData, hardware: Hardware, scratch: Path
+    ) -> None:
+        self.config, self.data, self.hardware, self.scratch = config, data, hardware, scratch
+        self.normalisation: Normalisation = planning.measure_bands(data)
+        self.budget = planning.make_plan(first, data, self.normalisation, hardware)
+        self.step_pixels = self.budget.batch_size * self.budget.tile_size**2
+        planning.make_loss(config, data)  # mistakes in `costs` should not wait for the first matrix trial
+
+    def trial(self, contender: Contender, seed: int) -> Trial:
+        path = self.scratch / f"{str(contender).encode().hex()}-{seed}.json"
+        if path.exists():
+            log.info("%s, seed %d: done already", contender, seed)
+            return Trial(*json.loads(path.read_bytes()))
+        started = time.perf_counter()
+        if contender.loss is None:
+            confusion, history = (
+                score_baseline(contender.model, self.config.seed + seed, self.data, self.normalisation),
+                [],
+            )
+        else:
+            plan = planning.make_plan(
+                _config_for(self.config, contender, seed), self.data, self.normalisation, self.hardware
+            )
+            plan = replace(plan, steps=self.budget.steps, batch_size=max(2, self.step_pixels // plan.tile_size**2))
+            # The last step is scored: the best one would have been picked on the pixels that judge it.
+            outcome = Fit(plan, self.data, self.hardware, validations=_CURVE_POINTS, keep_best=False).run(
+                f"{contender}, seed {seed}"
+            )
+            confusion, history = outcome.scores.confusion(), outcome.history
+        trial = Trial(confusion.tolist(), history, time.perf_counter() - started)
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(trial), encoding="utf-8")
+        log.info("%s, seed %d: accuracy %.3f", contender, seed, confusion.trace() / confusion.sum())
+        return trial

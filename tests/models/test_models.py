@@ -1,0 +1,114 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+import landcover
+from landcover import LandcoverError
+from landcover.models.library import load_matched, match_channels
+from landcover.models.onnx import open_session
+from landcover.models.table import MODELS, Inputs, recipe_for
+from tests.support.programs import ROOT, missing
+from tests.support.synthetic import NAMES, landsat_product, read, synthetic_classes, synthetic_image, write
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("inputs", [Inputs(1, 4), Inputs(3, 2, 1)])
+def test_no_model_sees_past_its_halo(name, inputs):
+    recipe = recipe_for(name, inputs)
+    network, halo = recipe.build(5).double().eval(), recipe.halo
+    pixels = torch.randn(1, inputs.channels, 2 * halo + 48, 2 * halo + 48, dtype=torch.float64)
+    pixels[:, inputs.bands :] = 0
+    logits = network(pixels.requires_grad_())
+    assert logits.shape == (1, 5, *pixels.shape[2:])
+    logits[..., halo + 16 : halo + 32, halo + 16 : halo + 32].sum().backward()
+    reached = pixels.grad.abs().sum((0, 1)).nonzero()
+    assert reached.min() >= 16 and reached.max() < 2 * halo + 32
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("model", "weights"), [("unet:resnet18", None), ("fpn:mobilenet_v2", None), ("unet:tu-resnet18", "imagenet")])
+def test_smp_models_train_and_map(synthetic, tmp_path, quick_train, model, weights):
+    try:
+        run = quick_train(synthetic.image, synthetic.labels, model=model, weights=weights, steps=50, batch_size=4)
+    except LandcoverError as error:
+        if "check the network" not in str(error):
+            raise
+        missing("the ImageNet weights cannot be downloaded")
+    assert (read(landcover.predict(run, synthetic.image, tmp_path / "map.tif").path) == synthetic.classes).mean() > 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("encoder", ["resnet18", "tu-resnet18"])
+@pytest.mark.parametrize(("weights", "expected"), [("landsat", [4, None, 1, 6]), ("sentinel2", [7, None, 1, 12])])
+def test_satellite_weights_are_matched_by_band(encoder, weights, expected):
+    """With random weights in torchgeo's own network, since the real ones need a download."""
+    import segmentation_models_pytorch as smp
+    from torchgeo.models import ResNet18_Weights, resnet18
+
+    from landcover.models.library import SATELLITE_WEIGHTS
+
+    name, known = SATELLITE_WEIGHTS[weights]
+    assert [band.upper().removeprefix("SR_") for band in ResNet18_Weights[name].meta["bands"]] == list(known.values())
+    source, ours = resnet18(in_chans=len(known)).eval(), smp.encoders.get_encoder(encoder, in_channels=4).eval()
+    channels = match_channels(weights, ["nir", "elevation", "B2", "swir2"])
+    assert channels == expected
+    load_matched(ours, source.state_dict(), channels)
+    pixels, theirs = torch.randn(1, 4, 64, 64), torch.zeros(1, len(known), 64, 64)
+    theirs[:, [channels[at] for at in (0, 2, 3)]] = pixels[:, [0, 2, 3]]
+    assert_close(ours(pixels)[-1], source.forward_features(theirs), atol=1e-4, rtol=1e-3)
+
+
+def as_deepness_feeds(path, stored):
+    """Zero-padded, overlapping tiles, divided by 255 and standardised as the metadata says."""
+    session = open_session(path.read_bytes(), 1)
+    facts = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
+    (given,), side = session.get_inputs(), facts["tile_size"]
+    assert given.shape == [1, len(stored), side, side]
+    trim = side * facts["tiles_overlap"] // 200
+    padded = np.pad(stored, ((0, 0), (trim, side), (trim, side)))
+    scores = np.zeros((len(facts["class_names"]), *padded.shape[1:]))
+    for row in range(0, stored.shape[1], side - 2 * trim):
+        for col in range(0, stored.shape[2], side - 2 * trim):
+            tile = np.float32(padded[:, row : row + side, col : col + side].T / 255)
+            tile = ((tile - facts["standardization_mean"]) / facts["standardization_std"]).T.astype(np.float32)
+            scores[:, row : row + side - 2 * trim, col : col + side - 2 * trim] = session.run(None, {given.name: tile[None]})[0][0, :, trim:-trim, trim:-trim]
+    return scores[:, : stored.shape[1], : stored.shape[2]], facts
+
+
+def test_the_export_agrees_with_predict(run, tmp_path):
+    pixels = synthetic_image(synthetic_classes(450, 400, seed=5), noise=300)
+    pixels[2, 100:110] = 0
+    mapped = read(landcover.predict(run, write(tmp_path / "image.tif", pixels, nodata=0), tmp_path / "map.tif", probabilities=True).path)
+    scores, facts = as_deepness_feeds(landcover.export(run, tmp_path / "model.onnx"), pixels)
+    assert (facts["model_type"], facts["resolution"], facts["seg_thresh"]) == ("Segmentor", 3000, 0)
+    assert facts["class_names"] == {str(at): name for at, name in enumerate(NAMES)}
+    assert (scores.argmax(axis=0) + 1 == mapped)[mapped != 255].mean() > 0.9995
+    assert np.nanmax(np.abs(scores - read(tmp_path / "map.probabilities.tif"))) < 0.01
+
+
+def test_the_export_takes_a_product_as_it_is_stored(synthetic, tmp_path, quick_train):
+    product = landsat_product(tmp_path / "product", synthetic.pixels)
+    run = quick_train(product, write(tmp_path / "labels.tif", np.where(synthetic.classes == 2, np.uint8(0), synthetic.classes)), legend="enc6")
+    counts = np.stack([read(path) for path in sorted(product.glob("*SR_B[2-7].TIF"))])
+    scores, _ = as_deepness_feeds(landcover.export(run, tmp_path / "model.onnx"), counts)
+    assert (scores.argmax(axis=0) + 1 == read(landcover.predict(run, product, tmp_path / "map.tif").path)).mean() > 0.999
+
+
+@pytest.mark.parametrize("through", ["onnx", "safetensors"])
+def test_a_run_of_format_1_gives_its_recorded_map(tmp_path, through):
+    """Every later release must pass this without a change to the stored files."""
+    from landcover.mapping.torch_engine import TorchEngine
+    from landcover.models.device import choose_hardware
+    from landcover.models.run import open_run
+
+    stored = ROOT / "tests" / "stored" / "format-1"
+    if through == "onnx":
+        mapped = read(landcover.predict(stored / "run", stored / "synthetic_image.tif", tmp_path / "map.tif").path)
+    else:
+        padded = np.pad(read(stored / "synthetic_image.tif").astype(np.float32), ((0, 0), (32, 32), (32, 32)), constant_values=np.nan)
+        engine = TorchEngine(open_run(stored / "run"), choose_hardware("cpu", "float32"))
+        mapped = engine.decide(padded, np.s_[32:-32, 32:-32], False).outputs + 1
+    assert (mapped == read(stored / "map.tif")).mean() > 0.999
