@@ -7,6 +7,7 @@ from hypothesis import settings
 
 import landcover
 from landcover.geo.raster import gdal_session
+from tests.support.catalog import serve_catalog
 from tests.support.programs import ROOT, missing
 from tests.support.synthetic import BANDS, synthetic_classes, synthetic_image, write
 
@@ -27,14 +28,25 @@ def synthetic(tmp_path_factory):
     folder = tmp_path_factory.mktemp("synthetic")
     classes = synthetic_classes()
     pixels = synthetic_image(classes)
-    image, labels = write(folder / "image.tif", pixels, names=BANDS, nodata=0), write(folder / "labels.tif", classes, nodata=0)
+    image, labels = (
+        write(folder / "image.tif", pixels, names=BANDS, nodata=0),
+        write(folder / "labels.tif", classes, nodata=0),
+    )
     return SimpleNamespace(folder=folder, classes=classes, pixels=pixels, image=image, labels=labels)
 
 
 @pytest.fixture(scope="session")
 def run(synthetic):
     """The default model, trained briefly on the synthetic scene."""
-    return landcover.train(synthetic.image, synthetic.labels, synthetic.folder / "run", legend="enc6", steps=40, batch_size=6, last_fit=False)
+    return landcover.train(
+        synthetic.image,
+        synthetic.labels,
+        synthetic.folder / "run",
+        legend="enc6",
+        steps=40,
+        batch_size=6,
+        last_fit=False,
+    )
 
 
 @pytest.fixture(scope="session")
@@ -47,7 +59,9 @@ def quick_train(tmp_path):
     """Train the fastest model, for tests of what goes in and comes out."""
 
     def train(image, labels, name="run", **options):
-        return landcover.train(image, labels, tmp_path / name, **{"model": "linear", "steps": 60, "batch_size": 32, **options})
+        return landcover.train(
+            image, labels, tmp_path / name, **{"model": "linear", "steps": 60, "batch_size": 32, **options}
+        )
 
     return train
 
@@ -74,7 +88,12 @@ def browser():
 def open_page(browser):
     """Load a file, and fail if it asks for anything else or logs an error."""
     page, trouble = browser.new_page(), []
-    page.on("request", lambda request: request.url.startswith("data:") or request.is_navigation_request() or trouble.append(request.url))
+    page.on(
+        "request",
+        lambda request: (
+            request.url.startswith("data:") or request.is_navigation_request() or trouble.append(request.url)
+        ),
+    )
     page.on("console", lambda message: trouble.append(message.text))
     page.on("dialog", lambda dialog: trouble.append(dialog.message))
 
@@ -85,3 +104,16 @@ def open_page(browser):
     yield load
     page.close()
     assert trouble == []
+
+
+@pytest.fixture(scope="session")
+def catalog_server(tmp_path_factory):
+    with serve_catalog(tmp_path_factory.mktemp("catalog")) as server:
+        yield server
+
+
+@pytest.fixture
+def catalog(catalog_server):
+    catalog_server.faults.clear()
+    catalog_server.requests.clear()
+    return catalog_server

@@ -139,4 +139,4 @@ class Catalog:
         # Signed at each read, since a token can expire during a long download. The library caches it.
         signed: str = planetary_computer.sign_url(url) if self._signs else url
         # GDAL remembers that an address failed. A fragment makes it new, and is never sent.
-        return f"{signed}#{attempt}" if attempt and url.startswith("http") else signed
+        return f"/vsicurl/{signed}#{attempt}" if attempt and url.startswith("http") else signed

@@ -109,7 +109,9 @@ def _check_scale(layer: Layer, trained: LayerStatistics, values: NDArray[Any]) -
     dark, bright = np.percentile(values, [5, 95], axis=0)
     outside = ((low > 0) & (bright < low / 2)) | (dark > high + (high - low) / 4)
     level = np.abs(bright).mean() / max(np.mean(np.abs(trained.mean) + trained.deviation), 1e-30)
-    squeezed_into_bytes = layer.granules[0].bands[0].raster.dtype == "uint8" and bright.max() <= 255 and high.max() > 500
+    squeezed_into_bytes = (
+        layer.granules[0].bands[0].raster.dtype == "uint8" and bright.max() <= 255 and high.max() > 500
+    )
     if outside.mean() >= 0.75 or not 1 / 25 < level < 8 or squeezed_into_bytes:
         raise LandcoverError(
             f"{layer.source} is scaled differently from the training imagery: "

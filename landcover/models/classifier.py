@@ -17,7 +17,9 @@ class Classifier(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, network: nn.Module, inputs: Inputs, classes: int, mean: Sequence[float], deviation: Sequence[float]) -> None:
+    def __init__(
+        self, network: nn.Module, inputs: Inputs, classes: int, mean: Sequence[float], deviation: Sequence[float]
+    ) -> None:
         super().__init__()
         self.network, self.inputs = network, inputs
         self.register_buffer("mean", torch.tensor(mean).float()[:, None, None])

@@ -26,13 +26,19 @@ def fit_calibrator(logits: Tensor, labels: Tensor) -> Calibrator:
     right = (right * len(right) + 0.8 * _PRIOR_PIXELS) / (len(right) + _PRIOR_PIXELS)
     calibrator.sharpness.requires_grad_(False).fill_(_matching_sharpness(logits, float(right.mean())))
     shared = torch.zeros((), requires_grad=True)
-    optimiser = torch.optim.LBFGS([calibrator.by_class, calibrator.by_lead, shared], max_iter=40, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS(
+        [calibrator.by_class, calibrator.by_lead, shared], max_iter=40, line_search_fn="strong_wolfe"
+    )
 
     def misfit() -> Tensor:
         optimiser.zero_grad()
         confidence = calibrator(logits).amax(1).flatten().clamp(1e-5, 1 - 1e-5)
-        caution = 8 * (calibrator.by_class - shared).square().sum() + 2 * calibrator.by_lead.square().sum() + shared.square()
-        value: Tensor = functional.binary_cross_entropy(confidence, right) + caution / min(len(right), _INDEPENDENT_PIXELS)
+        caution = (
+            8 * (calibrator.by_class - shared).square().sum() + 2 * calibrator.by_lead.square().sum() + shared.square()
+        )
+        value: Tensor = functional.binary_cross_entropy(confidence, right) + caution / min(
+            len(right), _INDEPENDENT_PIXELS
+        )
         value.backward()
         return value
 

@@ -22,7 +22,6 @@ from landcover.training.sources import Sources
 from landcover.training.tiles import Augment
 
 _STATISTICS_VALUES = 2_000_000
-_LARGE_CARD_BYTES = 8 * 2**30
 
 
 def has_few_labels(sources: Sources) -> bool:
@@ -130,7 +129,7 @@ def make_plan(config: TrainConfig, data: TrainingData, normalisation: Normalisat
         normalisation,
         steps,
         last_steps=max(1, round(0.4 * steps)) if last_fit else 0,
-        batch_size=config.batch_size or recipe.batch_size * (4 if hardware.memory > _LARGE_CARD_BYTES else 1),
+        batch_size=config.batch_size or recipe.batch_size * hardware.batch_factor,
         tile_size=size,
         learning_rate=config.learning_rate or recipe.learning_rate,
         flips=config.flips if config.flips is not None else 1.0 if few else 0.75,

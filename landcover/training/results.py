@@ -95,7 +95,9 @@ def _describe(plan: Plan, data: TrainingData, outcome: Outcome) -> RunInfo:
         normalisation=plan.normalisation,
         legend=labels.legend,
         output_codes=data.legend.codes,
-        calibration=Calibration(**{key: value.tolist() for key, value in outcome.final.calibrator.state_dict().items()}),
+        calibration=Calibration(
+            **{key: value.tolist() for key, value in outcome.final.calibrator.state_dict().items()}
+        ),
         seed=plan.config.seed,
         config=json.loads(redact(json.dumps(config, indent=0))),
         inputs=[

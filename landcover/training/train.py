@@ -122,7 +122,13 @@ def _train(config: TrainConfig, sources: Sources, target: Path, resume: bool) ->
         space = Workspace(target)
         if ranks.rank() == 0:
             stack.enter_context(
-                staged(target, folder=True, job=training_key(config, sources), resume=resume, stale=[layout.GRAPH, layout.CALIBRATION_GRAPH])
+                staged(
+                    target,
+                    folder=True,
+                    job=training_key(config, sources),
+                    resume=resume,
+                    stale=[layout.GRAPH, layout.CALIBRATION_GRAPH],
+                )
             )
             work = space.scratch / "work"
             shutil.rmtree(work, ignore_errors=True)

@@ -15,14 +15,20 @@ from landcover.assessment.uncertainty import bootstrap_blocks
 from landcover.geo.grid import Window
 
 
-@given(arrays(np.uint8, (2, 60), elements=st.sampled_from([0, 1, 2, 3, 255])).filter(lambda pair: (pair < 255).all(axis=0).any()))
+@given(
+    arrays(np.uint8, (2, 60), elements=st.sampled_from([0, 1, 2, 3, 255])).filter(
+        lambda pair: (pair < 255).all(axis=0).any()
+    )
+)
 def test_figures_equal_those_of_scikit_learn(pair):
     counts = count_pairs(*pair, 4)
     reference, mapped = pair[:, (pair < 255).all(axis=0)]
     totals, present = Totals.of(counts), np.unique(reference)
     assert_array_equal(counts, metrics.confusion_matrix(reference, mapped, labels=range(4)))
     assert totals.mean_iou == pytest.approx(metrics.jaccard_score(reference, mapped, labels=present, average="macro"))
-    users, producers, f1, _ = metrics.precision_recall_fscore_support(reference, mapped, labels=range(4), zero_division=np.nan)
+    users, producers, f1, _ = metrics.precision_recall_fscore_support(
+        reference, mapped, labels=range(4), zero_division=np.nan
+    )
     assert_allclose([totals.users_accuracy, totals.producers_accuracy], [users, producers])
     assert_allclose(totals.f1[present], f1[present])
 
@@ -31,7 +37,11 @@ def test_figures_equal_those_of_scikit_learn(pair):
 def test_patches_are_whole_however_the_map_is_cut(kinds, side):
     whole, reach = Window(0, 0, 12, 14), Window(0, 0, 12, 14).grow(200)
     padded = np.pad(kinds, 200)
-    found = [patch for part in whole.split(side, side) for patch in patches.find_patches(kinds[part.within(whole)], None, part)]
+    found = [
+        patch
+        for part in whole.split(side, side)
+        for patch in patches.find_patches(kinds[part.within(whole)], None, part)
+    ]
     completed = patches.complete(found, lambda window: (padded[window.within(reach)], None))
     expected = [(kind, size) for kind in (1, 2) for size in np.bincount(ndimage.label(kinds == kind)[0].ravel())[1:]]
     assert sorted((patch.kind, patch.pixels) for patch in completed) == sorted(expected)
@@ -41,14 +51,27 @@ def test_patches_are_whole_however_the_map_is_cut(kinds, side):
 def test_sample_intervals_cover_the_truth_95_times_in_100(stratified_by):
     random = np.random.default_rng(0)
     truth = random.choice(3, 200_000, p=[0.6, 0.3, 0.1])
-    mapped, other = (np.where(random.random(len(truth)) < 0.7, truth, random.integers(3, size=len(truth))) for _ in range(2))
+    mapped, other = (
+        np.where(random.random(len(truth)) < 0.7, truth, random.integers(3, size=len(truth))) for _ in range(2)
+    )
     strata = [np.flatnonzero((mapped if stratified_by == "this map" else other) == at) for at in range(3)]
     real = Totals.of(count_pairs(truth, mapped, 3))
     hits = []
     for _ in range(1000):
-        counts = np.array([count_pairs(truth[drawn], mapped[drawn], 3) for stratum in strata for drawn in [random.choice(stratum, 250)]])
+        counts = np.array(
+            [
+                count_pairs(truth[drawn], mapped[drawn], 3)
+                for stratum in strata
+                for drawn in [random.choice(stratum, 250)]
+            ]
+        )
         found = estimate_areas(counts, np.array([len(stratum) for stratum in strata], float))
-        pairs = [(found.overall_accuracy, real.overall_accuracy), (found.area, real.reference), (found.users_accuracy, real.users_accuracy), (found.producers_accuracy, real.producers_accuracy)]
+        pairs = [
+            (found.overall_accuracy, real.overall_accuracy),
+            (found.area, real.reference),
+            (found.users_accuracy, real.users_accuracy),
+            (found.producers_accuracy, real.producers_accuracy),
+        ]
         hits.append(np.hstack([np.abs(estimate.value - actual) <= estimate.margin for estimate, actual in pairs]))
     assert np.mean(hits, axis=0) == pytest.approx(np.full(10, 0.95), abs=0.025)
 
@@ -57,7 +80,10 @@ def test_block_intervals_cover_the_truth_where_errors_cluster():
     random = np.random.default_rng(0)
 
     def blocks():
-        fields = [cv2.GaussianBlur(random.standard_normal((160, 160)), (0, 0), 2, borderType=cv2.BORDER_REFLECT) for _ in range(2)]
+        fields = [
+            cv2.GaussianBlur(random.standard_normal((160, 160)), (0, 0), 2, borderType=cv2.BORDER_REFLECT)
+            for _ in range(2)
+        ]
         truth = (fields[0] > 0).astype(np.uint8)
         mapped = truth ^ (fields[1] > 0.12)
         whole = Window(0, 0, 160, 160)
@@ -67,4 +93,6 @@ def test_block_intervals_cover_the_truth_where_errors_cluster():
     real = Totals.of(np.sum(scenes, axis=(0, 1)))
     intervals = [bootstrap_blocks([Totals.of(counts) for counts in scene]) for scene in scenes]
     for figure in ("overall_accuracy", "mean_iou"):
-        assert np.mean([ends[figure][0] <= getattr(real, figure) <= ends[figure][1] for ends in intervals]) == pytest.approx(0.94, abs=0.05)
+        assert np.mean(
+            [ends[figure][0] <= getattr(real, figure) <= ends[figure][1] for ends in intervals]
+        ) == pytest.approx(0.94, abs=0.05)

@@ -77,10 +77,18 @@ def test_overlap_in_another_crs_holds_every_pixel(transform, code):
 
 @pytest.mark.parametrize(
     ("code", "transform"),
-    [(4326, from_origin(-77, 36, 0.01, 0.008)), (3857, from_origin(-8.5e6, 4.2e6, 500, 500)), (2264, from_origin(2.7e6, 4e5, 100, 100))],
+    [
+        (4326, from_origin(-77, 36, 0.01, 0.008)),
+        (3857, from_origin(-8.5e6, 4.2e6, 500, 500)),
+        (2264, from_origin(2.7e6, 4e5, 100, 100)),
+    ],
 )
 def test_areas_are_true_hectares(code, transform):
     grid = Grid(CRS.from_epsg(code), transform, 70, 50)
     ring = np.array([transform @ corner for corner in [(0, 0), (50, 0), (50, 70), (0, 70)]])
-    area, _ = pyproj.Geod(ellps="WGS84").polygon_area_perimeter(*pyproj.Transformer.from_crs(code, 4326, always_xy=True).transform(*ring.T))
-    assert np.broadcast_to(pixel_hectares(grid, grid.window), (70, 50)).sum() == pytest.approx(abs(area) / 1e4, rel=5e-4)
+    area, _ = pyproj.Geod(ellps="WGS84").polygon_area_perimeter(
+        *pyproj.Transformer.from_crs(code, 4326, always_xy=True).transform(*ring.T)
+    )
+    assert np.broadcast_to(pixel_hectares(grid, grid.window), (70, 50)).sum() == pytest.approx(
+        abs(area) / 1e4, rel=5e-4
+    )

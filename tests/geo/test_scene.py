@@ -21,7 +21,9 @@ from tests.support.synthetic import BANDS, NORTH, TRANSFORM, UTM, WEST, landsat_
 
 
 def in_zone_17(grid):
-    transform, width, height = calculate_default_transform(grid.crs, "EPSG:32617", grid.width, grid.height, *grid.bounds)
+    transform, width, height = calculate_default_transform(
+        grid.crs, "EPSG:32617", grid.width, grid.height, *grid.bounds
+    )
     return Grid(CRS.from_epsg(32617), transform, height, width)
 
 
@@ -41,10 +43,17 @@ def test_band_files_stack_in_natural_order_without_strays(tmp_path, synthetic):
 
 @pytest.mark.parametrize("one_file_a_band", [False, True])
 def test_adjacent_and_overlapping_tiles_make_one_scene(tmp_path, synthetic, one_file_a_band):
-    for at, (top, bottom, left, right) in enumerate([(0, 50, 0, 60), (0, 50, 60, 112), (40, 96, 0, 70), (50, 96, 55, 112)]):
+    for at, (top, bottom, left, right) in enumerate(
+        [(0, 50, 0, 60), (0, 50, 60, 112), (40, 96, 0, 70), (50, 96, 55, 112)]
+    ):
         tile = synthetic.pixels[:, top:bottom, left:right]
         for name, values in zip(BANDS, tile, strict=True) if one_file_a_band else [("all", tile)]:
-            write(tmp_path / f"tile{at}" / f"{name}.tif", values, transform=shifted(top, left), names=None if one_file_a_band else BANDS)
+            write(
+                tmp_path / f"tile{at}" / f"{name}.tif",
+                values,
+                transform=shifted(top, left),
+                names=None if one_file_a_band else BANDS,
+            )
     scene = open_scene(tmp_path)
     assert scene.grid.transform == TRANSFORM
     order = [BANDS.index(name) for name in scene.dates[0].band_names]
@@ -58,7 +67,15 @@ def test_a_tile_that_lacks_a_band_is_named(tmp_path, synthetic):
         open_scene(tmp_path)
 
 
-@pytest.mark.parametrize(("driver", "name", "options"), [("HFA", "a.img", {}), ("JP2OpenJPEG", "a.jp2", {"reversible": "yes", "quality": 100}), ("VRT", "a.vrt", {}), ("ENVI", "a.dat", {})])
+@pytest.mark.parametrize(
+    ("driver", "name", "options"),
+    [
+        ("HFA", "a.img", {}),
+        ("JP2OpenJPEG", "a.jp2", {"reversible": "yes", "quality": 100}),
+        ("VRT", "a.vrt", {}),
+        ("ENVI", "a.dat", {}),
+    ],
+)
 def test_other_formats(tmp_path, synthetic, driver, name, options):
     rasterio.shutil.copy(synthetic.image, tmp_path / name, driver=driver, **options)
     assert_array_equal(open_scene(tmp_path).read().values, synthetic.pixels)
@@ -73,7 +90,10 @@ def test_coarser_bands_come_to_the_finest_grid(tmp_path, synthetic):
     assert_array_equal(pixels.values[0], synthetic.pixels[0, ::2, ::2].repeat(2, 0).repeat(2, 1))
 
 
-@given(st.builds(Window, st.integers(-30, 110), st.integers(-30, 120), st.integers(1, 60), st.integers(1, 60)), st.booleans())
+@given(
+    st.builds(Window, st.integers(-30, 110), st.integers(-30, 120), st.integers(1, 60), st.integers(1, 60)),
+    st.booleans(),
+)
 def test_any_window_equals_that_part_of_the_whole(synthetic, window, warped):
     scene = open_scene(synthetic.image)
     scene = scene.on(in_zone_17(scene.grid)) if warped else scene
@@ -145,7 +165,14 @@ def test_landsat_products_are_scaled_named_and_masked(tmp_path, synthetic, missi
 
 @pytest.mark.parametrize(
     ("shift", "metadata", "zipped"),
-    [(1000, "<BOA_ADD_OFFSET>-1000", False), (1000, "<BOA_ADD_OFFSET>-1000", True), (0, "<old/>", False), (0, "<BOA_ADD_OFFSET>-1000", False), (1000, None, False), (0, None, False)],
+    [
+        (1000, "<BOA_ADD_OFFSET>-1000", False),
+        (1000, "<BOA_ADD_OFFSET>-1000", True),
+        (0, "<old/>", False),
+        (0, "<BOA_ADD_OFFSET>-1000", False),
+        (1000, None, False),
+        (0, None, False),
+    ],
 )
 def test_sentinel_products_get_the_offset_that_their_pixels_have(tmp_path, synthetic, shift, metadata, zipped):
     safe = tmp_path / "in" / "S2A_MSIL2A.SAFE"
@@ -169,7 +196,10 @@ def test_sentinel_products_get_the_offset_that_their_pixels_have(tmp_path, synth
 def test_a_pixel_needs_one_clear_date_and_every_extra(tmp_path, synthetic):
     first, second = synthetic.pixels.copy(), synthetic.pixels.copy()
     first[:, :20], second[:, 10:30] = 0, 0
-    dates = [write(tmp_path / "a.tif", first, nodata=0, names=BANDS), write(tmp_path / "b.tif", second[::-1], nodata=0, names=BANDS[::-1])]
+    dates = [
+        write(tmp_path / "a.tif", first, nodata=0, names=BANDS),
+        write(tmp_path / "b.tif", second[::-1], nodata=0, names=BANDS[::-1]),
+    ]
     heights = write(tmp_path / "dem.tif", np.zeros((30, 38), np.float32), transform=from_origin(WEST, NORTH, 90, 90))
     pixels = open_scene(dates, heights).read()
     assert pixels.valid.all(axis=1).tolist() == [not 10 <= row < 20 and row < 90 for row in range(96)]
@@ -202,7 +232,9 @@ def test_limits_are_refused_before_any_read(tmp_path):
     with pytest.raises(LandcoverError, match="300 bands; the limit is 256"):
         open_scene(write(tmp_path / "deep.tif", np.ones((300, 4, 4), np.uint8)))
     huge = tmp_path / "huge.vrt"
-    huge.write_text('<VRTDataset rasterXSize="300000" rasterYSize="300000"><VRTRasterBand dataType="Byte" band="1"/></VRTDataset>')
+    huge.write_text(
+        '<VRTDataset rasterXSize="300000" rasterYSize="300000"><VRTRasterBand dataType="Byte" band="1"/></VRTDataset>'
+    )
     with pytest.raises(LandcoverError, match="limit is 40 billion"):
         open_scene(huge)
 

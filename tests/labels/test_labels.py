@@ -18,7 +18,9 @@ NONE = -1
 def codes_on(image, path, legend=None, **options):
     """The labels as class codes on the image's grid, and their legend."""
     scene = open_scene(image)
-    labels = open_labels(path, LabelOptions(**options), load_fold(legend), [scene.grid], scene.rasters, imagery=str(image))
+    labels = open_labels(
+        path, LabelOptions(**options), load_fold(legend), [scene.grid], scene.rasters, imagery=str(image)
+    )
     positions = labels.read(scene.grid, scene.grid.window).entries
     return np.where(positions == UNLABELLED, NONE, np.take(labels.legend.codes, positions, mode="clip")), labels.legend
 
@@ -29,7 +31,12 @@ def test_a_landmark_lands_on_the_same_pixel(synthetic, tmp_path_factory, row, co
     x, y = pyproj.Transformer.from_crs(32618, code, always_xy=True).transform(*pixel_point(row, col).coords[0])
     labels = np.ones((201, 201), np.uint8)
     labels[100, 100] = 2
-    path = write(tmp_path_factory.mktemp("mark") / "labels.tif", labels, crs=f"EPSG:{code}", transform=from_origin(x - 100.5 * size, y + 100.5 * size, size, size))
+    path = write(
+        tmp_path_factory.mktemp("mark") / "labels.tif",
+        labels,
+        crs=f"EPSG:{code}",
+        transform=from_origin(x - 100.5 * size, y + 100.5 * size, size, size),
+    )
     assert np.argwhere(codes_on(synthetic.image, path)[0] == 2).tolist() == [[row, col]]
 
 
@@ -49,8 +56,13 @@ def test_only_the_part_of_a_national_raster_under_the_image_counts(synthetic, tm
 def test_names_and_colours_come_from_the_file(synthetic, tmp_path):
     path = write(tmp_path / "labels.tif", synthetic.classes.clip(1, 2), colours={1: (1, 2, 3), 2: (250, 0, 0)})
     categories = "<Category/><Category>Sea</Category><Category>Town</Category>"
-    (tmp_path / "labels.tif.aux.xml").write_text(f'<PAMDataset><PAMRasterBand band="1"><CategoryNames>{categories}</CategoryNames></PAMRasterBand></PAMDataset>')
-    assert [(item.name, item.colour) for item in codes_on(synthetic.image, path)[1].classes] == [("Sea", "#010203"), ("Town", "#fa0000")]
+    (tmp_path / "labels.tif.aux.xml").write_text(
+        f'<PAMDataset><PAMRasterBand band="1"><CategoryNames>{categories}</CategoryNames></PAMRasterBand></PAMDataset>'
+    )
+    assert [(item.name, item.colour) for item in codes_on(synthetic.image, path)[1].classes] == [
+        ("Sea", "#010203"),
+        ("Town", "#fa0000"),
+    ]
 
 
 def test_a_folder_of_mask_tiles(synthetic, tmp_path):
@@ -83,11 +95,19 @@ def test_values_that_are_no_classes_are_named(synthetic, tmp_path, make, legend,
 
 @pytest.mark.parametrize("name", ["labels.gpkg", "labels.shp", "labels.geojson", "labels.parquet"])
 def test_polygons_and_points_in_every_format(synthetic, tmp_path, name):
-    path = write_features(tmp_path / name, [pixel_box(2, 3, 4, 5), pixel_box(20, 20, 2, 2), pixel_box(50, 50, 1, 1)], to_crs=4326, cover=["Forest", " forest", "WATER"], note=["a", "b", "c"])
+    path = write_features(
+        tmp_path / name,
+        [pixel_box(2, 3, 4, 5), pixel_box(20, 20, 2, 2), pixel_box(50, 50, 1, 1)],
+        to_crs=4326,
+        cover=["Forest", " forest", "WATER"],
+        note=["a", "b", "c"],
+    )
     expected = np.full((96, 112), NONE)
     expected[2:6, 3:8], expected[20:22, 20:22], expected[50, 50] = 3, 3, 1
     assert_array_equal(codes_on(synthetic.image, path, "enc6")[0], expected)
-    points = write_features(tmp_path / f"p{name}", [pixel_point(5, 6), pixel_point(95, 111)], to_crs=4326, kind=["11", "95.0"])
+    points = write_features(
+        tmp_path / f"p{name}", [pixel_point(5, 6), pixel_point(95, 111)], to_crs=4326, kind=["11", "95.0"]
+    )
     codes, _ = codes_on(synthetic.image, points)
     assert (codes[5, 6], codes[95, 111], (codes != NONE).sum()) == (11, 95, 2)
 
@@ -95,15 +115,42 @@ def test_polygons_and_points_in_every_format(synthetic, tmp_path, name):
 def test_awkward_geometry_is_repaired_or_counted(synthetic, tmp_path, caplog):
     west, south, east, north = pixel_box(60, 60, 10, 10).bounds
     shapes = {
-        "water": [pixel_box(0, 0, 10, 10), pixel_box(0, 2, 3, 3), shapely.Polygon([(west, south), (east, north), (east, south), (west, north)])],
-        "forest": [pixel_box(5, 5, 10, 10), shapely.MultiPolygon([pixel_box(30, 0, 2, 2), pixel_box(30, 9, 2, 2)]), pixel_box(40.1, 40.1, 0.2, 0.2), shapely.Polygon(), None],
+        "water": [
+            pixel_box(0, 0, 10, 10),
+            pixel_box(0, 2, 3, 3),
+            shapely.Polygon([(west, south), (east, north), (east, south), (west, north)]),
+        ],
+        "forest": [
+            pixel_box(5, 5, 10, 10),
+            shapely.MultiPolygon([pixel_box(30, 0, 2, 2), pixel_box(30, 9, 2, 2)]),
+            pixel_box(40.1, 40.1, 0.2, 0.2),
+            shapely.Polygon(),
+            None,
+        ],
         None: [pixel_box(80, 80, 3, 3)],
     }
-    path = write_features(tmp_path / "labels.gpkg", [shape for own in shapes.values() for shape in own], label=[name for name, own in shapes.items() for _ in own])
+    path = write_features(
+        tmp_path / "labels.gpkg",
+        [shape for own in shapes.values() for shape in own],
+        label=[name for name, own in shapes.items() for _ in own],
+    )
     codes, _ = codes_on(synthetic.image, path, "enc6")
     assert (codes[5:10, 5:10] == NONE).all() and (codes[80:83, 80:83] == NONE).all()
-    assert [codes[1, 3], codes[65, 61], codes[65, 68], codes[12, 12], codes[30, 0], codes[31, 10], codes[40, 40]] == [1, 1, 1, 3, 3, 3, 3]
-    for finding in ["1 of 9 features repaired", "2 of 9 features left out for having no geometry", "1 of 9 features left out for having no class", "25 pixels"]:
+    assert [codes[1, 3], codes[65, 61], codes[65, 68], codes[12, 12], codes[30, 0], codes[31, 10], codes[40, 40]] == [
+        1,
+        1,
+        1,
+        3,
+        3,
+        3,
+        3,
+    ]
+    for finding in [
+        "1 of 9 features repaired",
+        "2 of 9 features left out for having no geometry",
+        "1 of 9 features left out for having no class",
+        "25 pixels",
+    ]:
         assert finding in caplog.text
 
 
@@ -114,9 +161,14 @@ def test_overlaps_that_fold_into_one_class_do_not_conflict(synthetic, tmp_path):
 
 def test_the_field_is_asked_for_only_when_it_is_ambiguous(synthetic, tmp_path):
     boxes = [pixel_box(4 * at, 0, 2, 2) for at in range(4)]
-    twins = write_features(tmp_path / "twins.gpkg", boxes, id=[7, 7, 9, 9], label=["Sand", "Sand", "Marsh", "Marsh"], area=[0.5, 1, 2, 3])
+    twins = write_features(
+        tmp_path / "twins.gpkg", boxes, id=[7, 7, 9, 9], label=["Sand", "Sand", "Marsh", "Marsh"], area=[0.5, 1, 2, 3]
+    )
     for field in (None, "ID", "label"):
-        assert [(item.code, item.name) for item in codes_on(synthetic.image, twins, field=field)[1].classes] == [(7, "Sand"), (9, "Marsh")]
+        assert [(item.code, item.name) for item in codes_on(synthetic.image, twins, field=field)[1].classes] == [
+            (7, "Sand"),
+            (9, "Marsh"),
+        ]
     years = write_features(tmp_path / "years.gpkg", boxes, class_2010=[1, 1, 2, 2], class_2020=[1, 2, 2, 2])
     with pytest.raises(LandcoverError, match=r"(?s)class_2010.*class_2020.*--label-field"):
         codes_on(synthetic.image, years)

@@ -20,7 +20,11 @@ def fold_of(tmp_path, text, name="legend.csv"):
         ("a.csv", "My legend, 2020\n\n" + CLEAN.replace(",", " , ").replace("\n4", "\n,,\n4")),
         ("a.txt", "Color\tCLASS\tSource value\n0000FF\tSea\t11.0\nlime\tWoods\t41\n\twoods\t42\n\tNoData\t0\n"),
         ("a.csv", 'value,class,colour\n11,Sea,"0,0,255"\n41-42,Woods,#0f0\n0,ignore\n'),
-        ("a.yaml", "- {value: 11, class: Sea, colour: blue}\n- {value: [41, 42], class: Woods, colour: '#00ff00'}\n- {value: 0, class: ignore}"),
+        (
+            "a.yaml",
+            "- {value: 11, class: Sea, colour: blue}\n- {value: [41, 42], class: Woods, colour: '#00ff00'}\n"
+            "- {value: 0, class: ignore}",
+        ),
         ("a.yml", "classes:\n  Sea: {value: 11, color: blue}\n  Woods: {values: [41, 42], color: lime}\n  0: ignore"),
     ],
 )

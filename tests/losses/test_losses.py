@@ -27,7 +27,9 @@ def batch(seed=0, classes=4):
 
 
 def labelled_pixels(logits, labels):
-    rows = zip(logits.permute(0, 2, 3, 1).flatten(0, 2).double().softmax(1).tolist(), labels.flatten().tolist(), strict=True)
+    rows = zip(
+        logits.permute(0, 2, 3, 1).flatten(0, 2).double().softmax(1).tolist(), labels.flatten().tolist(), strict=True
+    )
     return [(shares, true) for shares, true in rows if true != 255]
 
 
@@ -39,13 +41,18 @@ def value_and_gradient(name, logits, labels, **options):
     return value.detach(), logits.grad
 
 
-@pytest.mark.parametrize(("name", "expected"), [("ce", 1.203973), ("matrix-poster", -0.222016), ("mpce-paper", 0.240795), ("mpce", 0.541788), ("tce", 0.969157)])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("ce", 1.203973), ("matrix-poster", -0.222016), ("mpce-paper", 0.240795), ("mpce", 0.541788), ("tce", 0.969157)],
+)
 def test_worked_values(name, expected):
     assert value_and_gradient(name, *WORKED)[0].item() == pytest.approx(expected, abs=2e-6)
 
 
 def test_worked_gradient_of_mpce():
-    assert_close(value_and_gradient("mpce-paper", *WORKED)[1].flatten(), torch.tensor([0.01, 0.01, 0.1, 0.016, 0.004, -0.14]))
+    assert_close(
+        value_and_gradient("mpce-paper", *WORKED)[1].flatten(), torch.tensor([0.01, 0.01, 0.1, 0.016, 0.004, -0.14])
+    )
 
 
 def test_worked_update_of_the_costs():
@@ -73,7 +80,10 @@ def margin_loss(shares, true, settings=MatrixSettings()):  # noqa: B008
 REFERENCES = {
     "ce": lambda s, u: -math.log(s[u]),
     "matrix": margin_loss,
-    "matrix-poster": lambda s, u: -math.log2(s[u]) + sum((3 if (u, at) == (0, 1) else 1) * (math.exp(-3.2 + 3.3 * x) - 0.4728) for at, x in wrong(s, u)),
+    "matrix-poster": lambda s, u: (
+        -math.log2(s[u])
+        + sum((3 if (u, at) == (0, 1) else 1) * (math.exp(-3.2 + 3.3 * x) - 0.4728) for at, x in wrong(s, u))
+    ),
     "mpce": lambda s, u: -(0.25 + max(s) - s[u]) * math.log(s[u]),
     "mpce-paper": lambda s, u: -(max(s) - s[u]) * math.log(s[u]),
     "tce": lambda s, u: 2 * (math.sqrt(1 - math.log(s[u])) - 1),
@@ -87,7 +97,9 @@ REFERENCES = {
 def test_equals_a_plain_loop_over_pixels(name, seed):
     weights, (logits, labels) = [1.0, 2.0, 0.5, 3.0], batch(seed)
     pixels = labelled_pixels(logits, labels)
-    expected = sum(weights[true] * REFERENCES[name](shares, true) for shares, true in pixels) / sum(weights[true] for _, true in pixels)
+    expected = sum(weights[true] * REFERENCES[name](shares, true) for shares, true in pixels) / sum(
+        weights[true] for _, true in pixels
+    )
     value, _ = value_and_gradient(name, logits, labels, weight=weights, costs={(0, 1): 3.0}, matrix={"dice": 0})
     assert value.item() == pytest.approx(expected, abs=1e-4)
 
@@ -148,7 +160,10 @@ class TestContract:
         logits, labels = batch()
         ignored = (labels == 255)[:, None].expand_as(logits)
         value, gradient = value_and_gradient(name, logits, labels)
-        assert_close(value_and_gradient(name, logits.masked_fill(ignored, math.nan), labels.masked_fill(labels == 255, -100)), (value, gradient))
+        assert_close(
+            value_and_gradient(name, logits.masked_fill(ignored, math.nan), labels.masked_fill(labels == 255, -100)),
+            (value, gradient),
+        )
         assert not gradient[ignored].any() and gradient.any()
 
     def test_no_labelled_pixel_costs_nothing(self, name):
@@ -163,7 +178,9 @@ class TestContract:
         assert value.isfinite() and gradient.isfinite().all()
 
     def test_class_weights_matter_only_by_ratio(self, name):
-        plain, doubled, uneven = (value_and_gradient(name, *batch(), weight=weight)[1] for weight in (None, [2] * 4, [9, 1, 1, 1]))
+        plain, doubled, uneven = (
+            value_and_gradient(name, *batch(), weight=weight)[1] for weight in (None, [2] * 4, [9, 1, 1, 1])
+        )
         assert_close(plain, doubled)
         assert not torch.allclose(plain, uneven)
 
@@ -193,7 +210,8 @@ def test_sums_and_wrong_names():
 
 def test_losses_models_and_the_step_need_only_torch():
     script = (
-        "import sys; sys.modules.update(dict.fromkeys(['rasterio', 'geopandas', 'pydantic', 'rich', 'torchgeo', 'cv2']))\n"
+        "import sys; "
+        "sys.modules.update(dict.fromkeys(['rasterio', 'geopandas', 'pydantic', 'rich', 'torchgeo', 'cv2']))\n"
         "import landcover.losses, landcover.models.table, landcover.training.step, landcover.training.tiles"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

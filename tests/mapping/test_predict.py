@@ -48,7 +48,13 @@ def test_the_map_is_a_styled_cog_on_the_image_grid(noisy, tmp_path, predict):
     for name in ("map.tif", "map.confidence.tif", "map.probabilities.tif"):
         assert cog_validate(tmp_path / name, strict=True, quiet=True)[0]
     with rasterio.open(tmp_path / "map.tif") as made:
-        assert (made.transform, made.crs.to_epsg(), made.shape, made.dtypes, made.nodata) == (TRANSFORM, 32618, (603, 717), ("uint8",), 255)
+        assert (made.transform, made.crs.to_epsg(), made.shape, made.dtypes, made.nodata) == (
+            TRANSFORM,
+            32618,
+            (603, 717),
+            ("uint8",),
+            255,
+        )
         assert made.colormap(1)[1][:3] == (0x46, 0x6B, 0x9F)
     assert f"<F>6</F><F>{(mapped == 6).sum()}</F><F>wetland</F>" in (tmp_path / "map.tif.aux.xml").read_text()
     probabilities = read(tmp_path / "map.probabilities.tif")
@@ -87,7 +93,11 @@ def test_regions_are_cut_to_their_outline(synthetic, mapped, tmp_path, predict):
     assert_array_equal(cut[20:], read(mapped)[30:40, 10:])
     box = rasterio.warp.transform_bounds(UTM, 4326, *pixel_box(20, 20, 40, 40).bounds)
     assert_array_equal(predict(synthetic.image, region=box), predict(synthetic.image, region=",".join(map(str, box))))
-    for region, message in [("10,50,11,51", r"(?s)do not overlap.*10\.00°E"), ("1,2,3", "west,south,east,north"), ("-76,35,-77,36", "west,south")]:
+    for region, message in [
+        ("10,50,11,51", r"(?s)do not overlap.*10\.00°E"),
+        ("1,2,3", "west,south,east,north"),
+        ("-76,35,-77,36", "west,south"),
+    ]:
         with pytest.raises(LandcoverError, match=message):
             predict(synthetic.image, region=region)
 
@@ -122,7 +132,9 @@ def test_gaps_are_nodata_and_do_not_spread(synthetic, tmp_path, predict, caplog)
 
 
 def test_finer_imagery_is_read_at_the_model_resolution(synthetic, mapped, tmp_path, predict, caplog):
-    fine = write(tmp_path / "fine.tif", synthetic.pixels.repeat(3, 1).repeat(3, 2), transform=TRANSFORM @ Affine.scale(1 / 3))
+    fine = write(
+        tmp_path / "fine.tif", synthetic.pixels.repeat(3, 1).repeat(3, 2), transform=TRANSFORM @ Affine.scale(1 / 3)
+    )
     assert_array_equal(predict(fine), read(mapped).repeat(3, 0).repeat(3, 1))
     assert "model's resolution of 30 m" in caplog.text
     coarse = write(tmp_path / "coarse.tif", synthetic.pixels[:, ::2, ::2], transform=TRANSFORM @ Affine.scale(2))
@@ -130,7 +142,11 @@ def test_finer_imagery_is_read_at_the_model_resolution(synthetic, mapped, tmp_pa
 
 
 def test_bands_are_matched_by_name_and_scale(synthetic, mapped, tmp_path, predict):
-    shuffled = write(tmp_path / "shuffled.tif", np.concatenate([synthetic.pixels[::-1], synthetic.pixels[:1]]) * 4, names=[*BANDS[::-1], "thermal"])
+    shuffled = write(
+        tmp_path / "shuffled.tif",
+        np.concatenate([synthetic.pixels[::-1], synthetic.pixels[:1]]) * 4,
+        names=[*BANDS[::-1], "thermal"],
+    )
     with rasterio.open(shuffled, "r+") as image:
         image.scales = [0.25] * 7
     assert_array_equal(predict(shuffled), read(mapped))
@@ -158,11 +174,15 @@ def test_a_scene_of_one_class_is_not_refused(tmp_path, predict, code):
     assert (predict(write(tmp_path / "one.tif", synthetic_image(np.full((40, 40), code)))) == code).mean() > 0.9
 
 
-def test_a_landsat_5_model_maps_landsat_8_and_warns_of_strange_imagery(synthetic, tmp_path, quick_train, predict, caplog):
+def test_a_landsat_5_model_maps_landsat_8_and_warns_of_strange_imagery(
+    synthetic, tmp_path, quick_train, predict, caplog
+):
     run = quick_train(landsat_product(tmp_path / "old", synthetic.pixels, "LT05"), synthetic.labels, steps=150)
     assert (predict(landsat_product(tmp_path / "new", synthetic.pixels), run) == synthetic.classes).mean() > 0.97
     assert "unlike the training imagery" not in caplog.text
-    predict(landsat_product(tmp_path / "hazy", synthetic.pixels + np.array([1500, 900, 500, 0, 0, 0])[:, None, None]), run)
+    predict(
+        landsat_product(tmp_path / "hazy", synthetic.pixels + np.array([1500, 900, 500, 0, 0, 0])[:, None, None]), run
+    )
     assert "unlike the training imagery" in caplog.text
 
 
@@ -186,7 +206,12 @@ def test_a_moved_run_works_and_a_damaged_one_is_named(synthetic, run, mapped, tm
     with pytest.raises(LandcoverError, match=r"model.onnx is damaged"):
         predict(synthetic.image, copy)
     info = json.loads((copy / "run.json").read_text())
-    for text, message in [("{", "is damaged"), ("[]", "is damaged"), (json.dumps(info | {"halo": "x"}), "is damaged.*halo"), (json.dumps(info | {"format_version": 2}), "is in format 2")]:
+    for text, message in [
+        ("{", "is damaged"),
+        ("[]", "is damaged"),
+        (json.dumps(info | {"halo": "x"}), "is damaged.*halo"),
+        (json.dumps(info | {"format_version": 2}), "is in format 2"),
+    ]:
         (copy / "run.json").write_text(text)
         with pytest.raises(LandcoverError, match=f"run.json {message}"):
             predict(synthetic.image, copy)

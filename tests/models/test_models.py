@@ -29,7 +29,9 @@ def test_no_model_sees_past_its_halo(name, inputs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("model", "weights"), [("unet:resnet18", None), ("fpn:mobilenet_v2", None), ("unet:tu-resnet18", "imagenet")])
+@pytest.mark.parametrize(
+    ("model", "weights"), [("unet:resnet18", None), ("fpn:mobilenet_v2", None), ("unet:tu-resnet18", "imagenet")]
+)
 def test_smp_models_train_and_map(synthetic, tmp_path, quick_train, model, weights):
     try:
         run = quick_train(synthetic.image, synthetic.labels, model=model, weights=weights, steps=50, batch_size=4)
@@ -74,14 +76,20 @@ def as_deepness_feeds(path, stored):
         for col in range(0, stored.shape[2], side - 2 * trim):
             tile = np.float32(padded[:, row : row + side, col : col + side].T / 255)
             tile = ((tile - facts["standardization_mean"]) / facts["standardization_std"]).T.astype(np.float32)
-            scores[:, row : row + side - 2 * trim, col : col + side - 2 * trim] = session.run(None, {given.name: tile[None]})[0][0, :, trim:-trim, trim:-trim]
+            scores[:, row : row + side - 2 * trim, col : col + side - 2 * trim] = session.run(
+                None, {given.name: tile[None]}
+            )[0][0, :, trim:-trim, trim:-trim]
     return scores[:, : stored.shape[1], : stored.shape[2]], facts
 
 
 def test_the_export_agrees_with_predict(run, tmp_path):
     pixels = synthetic_image(synthetic_classes(450, 400, seed=5), noise=300)
     pixels[2, 100:110] = 0
-    mapped = read(landcover.predict(run, write(tmp_path / "image.tif", pixels, nodata=0), tmp_path / "map.tif", probabilities=True).path)
+    mapped = read(
+        landcover.predict(
+            run, write(tmp_path / "image.tif", pixels, nodata=0), tmp_path / "map.tif", probabilities=True
+        ).path
+    )
     scores, facts = as_deepness_feeds(landcover.export(run, tmp_path / "model.onnx"), pixels)
     assert (facts["model_type"], facts["resolution"], facts["seg_thresh"]) == ("Segmentor", 3000, 0)
     assert facts["class_names"] == {str(at): name for at, name in enumerate(NAMES)}
@@ -91,10 +99,16 @@ def test_the_export_agrees_with_predict(run, tmp_path):
 
 def test_the_export_takes_a_product_as_it_is_stored(synthetic, tmp_path, quick_train):
     product = landsat_product(tmp_path / "product", synthetic.pixels)
-    run = quick_train(product, write(tmp_path / "labels.tif", np.where(synthetic.classes == 2, np.uint8(0), synthetic.classes)), legend="enc6")
+    run = quick_train(
+        product,
+        write(tmp_path / "labels.tif", np.where(synthetic.classes == 2, np.uint8(0), synthetic.classes)),
+        legend="enc6",
+    )
     counts = np.stack([read(path) for path in sorted(product.glob("*SR_B[2-7].TIF"))])
     scores, _ = as_deepness_feeds(landcover.export(run, tmp_path / "model.onnx"), counts)
-    assert (scores.argmax(axis=0) + 1 == read(landcover.predict(run, product, tmp_path / "map.tif").path)).mean() > 0.999
+    assert (
+        scores.argmax(axis=0) + 1 == read(landcover.predict(run, product, tmp_path / "map.tif").path)
+    ).mean() > 0.999
 
 
 @pytest.mark.parametrize("through", ["onnx", "safetensors"])
@@ -108,7 +122,11 @@ def test_a_run_of_format_1_gives_its_recorded_map(tmp_path, through):
     if through == "onnx":
         mapped = read(landcover.predict(stored / "run", stored / "synthetic_image.tif", tmp_path / "map.tif").path)
     else:
-        padded = np.pad(read(stored / "synthetic_image.tif").astype(np.float32), ((0, 0), (32, 32), (32, 32)), constant_values=np.nan)
+        padded = np.pad(
+            read(stored / "synthetic_image.tif").astype(np.float32),
+            ((0, 0), (32, 32), (32, 32)),
+            constant_values=np.nan,
+        )
         engine = TorchEngine(open_run(stored / "run"), choose_hardware("cpu", "float32"))
         mapped = engine.decide(padded, np.s_[32:-32, 32:-32], False).outputs + 1
     assert (mapped == read(stored / "map.tif")).mean() > 0.999

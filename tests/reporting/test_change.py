@@ -19,7 +19,10 @@ def changed(tmp_path_factory):
     after[:30], confidence[20:30] = 6, 0.5
     write(folder / "before.confidence.tif", np.full_like(confidence, 0.9))
     write(folder / "after.confidence.tif", np.pad(confidence, 5), transform=shifted(-5, -5))
-    maps = write(folder / "before.tif", before), write(folder / "after.tif", np.pad(after, 5), transform=shifted(-5, -5), nodata=0)
+    maps = (
+        write(folder / "before.tif", before),
+        write(folder / "after.tif", np.pad(after, 5), transform=shifted(-5, -5), nodata=0),
+    )
     return landcover.change(*maps, folder / "change", map_legend="enc6")
 
 
@@ -34,7 +37,12 @@ def test_flicker_is_kept_apart_from_change(changed, open_page):
 def test_the_project(changed, tmp_path):
     layers = open_in_qgis(changed.folder / "change.qgz", tmp_path)["layers"]
     assert [name for name, layer in layers.items() if layer["valid"]] == ["Change", "Before", "After"]
-    assert [label for label, _ in layers["Change"]["legend"]] == ["forest to wetland", "water unchanged", "forest unchanged", "uncertain change"]
+    assert [label for label, _ in layers["Change"]["legend"]] == [
+        "forest to wetland",
+        "water unchanged",
+        "forest unchanged",
+        "uncertain change",
+    ]
 
 
 def test_a_transition_gets_an_interval(changed, tmp_path):
@@ -42,7 +50,9 @@ def test_a_transition_gets_an_interval(changed, tmp_path):
     truth[:25], truth[90:], truth[60:64] = 1, 3, 4
     points = landcover.sample(changed.folder / "change.tif", tmp_path / "points.gpkg").path
     label_from(points, truth, ["forest to wetland", "forest unchanged", "water unchanged", "forest to barren"])
-    rows = landcover.report(changed.folder / "change.tif", points, tmp_path / "report").metrics["area_adjusted"]["per_class"]
+    rows = landcover.report(changed.folder / "change.tif", points, tmp_path / "report").metrics["area_adjusted"][
+        "per_class"
+    ]
     areas = {row["name"]: row["hectares"] for row in rows}
     for name, hectares in {"forest to wetland": 225, "forest to barren": 36}.items():
         assert abs(areas[name]["estimate"] - hectares) < 3 * areas[name]["standard_error"]
@@ -51,4 +61,6 @@ def test_a_transition_gets_an_interval(changed, tmp_path):
 def test_a_map_has_not_changed_from_itself_and_other_ground_is_refused(synthetic, mapped, tmp_path):
     assert landcover.change(mapped, mapped, tmp_path / "same").summary["changed"] == 0
     with pytest.raises(LandcoverError, match="do not overlap"):
-        landcover.change(mapped, write(tmp_path / "far.tif", synthetic.classes, transform=shifted(500, 0)), tmp_path / "far")
+        landcover.change(
+            mapped, write(tmp_path / "far.tif", synthetic.classes, transform=shifted(500, 0)), tmp_path / "far"
+        )

@@ -36,15 +36,26 @@ def test_another_tools_map_across_several_windows(tmp_path):
     mapped[1000:1080, 1000:1070] = 3  # over the corner where four windows meet
     mapped[:7], truth[:, :5] = 0, 0
     nlcd = write(tmp_path / "map.tif", np.array([0, 11, 22, 41, 82, 31, 95], np.uint8)[mapped], nodata=0)
-    report = landcover.report(nlcd, write(tmp_path / "truth.tif", truth), tmp_path / "report", legend="enc6", map_legend="nlcd")
+    report = landcover.report(
+        nlcd, write(tmp_path / "truth.tif", truth), tmp_path / "report", legend="enc6", map_legend="nlcd"
+    )
     both = (mapped > 0) & (truth > 0)
     expected = confusion_matrix(truth[both], mapped[both])
     assert report.metrics["classes"][5] == {"code": 6, "name": "wetland"}
     assert report.metrics["confusion"] == expected.tolist()
     assert report.metrics["pixels"]["reference_without_map"] == 7 * 1195
-    assert report.metrics["intervals"]["overall_accuracy"][0] < report.overall_accuracy < report.metrics["intervals"]["overall_accuracy"][1]
-    assert rows_of(report.folder / "confusion.csv")[::6] == [["reference (rows) \\ map (columns)", *NAMES], ["wetland", *map(str, expected[5])]]
-    assert_array_equal(read(report.folder / "confusion.tif"), np.where(both, (10 * truth + mapped) * (truth != mapped), 255))
+    assert (
+        report.metrics["intervals"]["overall_accuracy"][0]
+        < report.overall_accuracy
+        < report.metrics["intervals"]["overall_accuracy"][1]
+    )
+    assert rows_of(report.folder / "confusion.csv")[::6] == [
+        ["reference (rows) \\ map (columns)", *NAMES],
+        ["wetland", *map(str, expected[5])],
+    ]
+    assert_array_equal(
+        read(report.folder / "confusion.tif"), np.where(both, (10 * truth + mapped) * (truth != mapped), 255)
+    )
     worst = geopandas.read_file(report.folder / "confusion.gpkg", layer="confused_patches").iloc[0]
     assert (worst.reference, worst.mapped, worst.hectares) == ("wetland", "forest", pytest.approx(80 * 70 * 0.09))
     assert worst.geometry.equals(pixel_box(1000, 1000, 80, 70))
@@ -52,9 +63,14 @@ def test_another_tools_map_across_several_windows(tmp_path):
 
 
 def test_absent_classes_are_undefined_and_a_missed_class_is_zero(tmp_path):
-    files = [write(tmp_path / f"{name}.tif", np.array([values], np.uint8)) for name, values in (("map", [1, 1, 1, 3]), ("truth", [1, 1, 2, 1]))]
+    files = [
+        write(tmp_path / f"{name}.tif", np.array([values], np.uint8))
+        for name, values in (("map", [1, 1, 1, 3]), ("truth", [1, 1, 2, 1]))
+    ]
     report = landcover.report(*files, tmp_path / "report", legend="enc6", map_legend="enc6")
-    figures = [[row[key] for key in ("users_accuracy", "producers_accuracy", "iou")] for row in report.metrics["per_class"]]
+    figures = [
+        [row[key] for key in ("users_accuracy", "producers_accuracy", "iou")] for row in report.metrics["per_class"]
+    ]
     assert figures[1:4] == [[None, 0, 0], [0, None, None], [None, None, None]]
     assert report.mean_iou == 0.25
 
@@ -65,7 +81,10 @@ def test_training_pixels_are_left_out_even_of_a_renamed_map(synthetic, run, mapp
     assert metrics["confusion"] == run.validation["confusion"]
     assert metrics["pixels"]["left_out_as_training"] + metrics["pixels"]["scored"] == synthetic.classes.size
     everything = landcover.report(alone, synthetic.labels, tmp_path / "all", include_training=True).metrics
-    assert (everything["title"], everything["pixels"]["scored"]) == ("Training accuracy: not a test", synthetic.classes.size)
+    assert (everything["title"], everything["pixels"]["scored"]) == (
+        "Training accuracy: not a test",
+        synthetic.classes.size,
+    )
     trained_only = np.where(read(run.folder / "report" / "confusion.tif") == 255, synthetic.classes, np.uint8(0))
     with pytest.raises(LandcoverError, match="trained on every pixel"):
         landcover.report(alone, write(tmp_path / "trained.tif", trained_only, nodata=0), tmp_path / "none")
@@ -74,7 +93,10 @@ def test_training_pixels_are_left_out_even_of_a_renamed_map(synthetic, run, mapp
 def test_unlabelled_ground_in_the_training_image_is_scored(synthetic, tmp_path, quick_train):
     half = write(tmp_path / "half.tif", synthetic.classes[:48])
     landcover.predict(quick_train(synthetic.image, half, last_fit=True), synthetic.image, tmp_path / "map.tif")
-    assert landcover.report(tmp_path / "map.tif", synthetic.labels, tmp_path / "report").metrics["pixels"]["scored"] == 48 * 112
+    assert (
+        landcover.report(tmp_path / "map.tif", synthetic.labels, tmp_path / "report").metrics["pixels"]["scored"]
+        == 48 * 112
+    )
 
 
 def test_a_reference_in_another_scheme_or_place_is_refused(synthetic, mapped, tmp_path):
@@ -82,18 +104,27 @@ def test_a_reference_in_another_scheme_or_place_is_refused(synthetic, mapped, tm
     with pytest.raises(LandcoverError, match=r"(?s)ccap.tif.*21.*--legend ccap"):
         landcover.report(mapped, ccap, tmp_path / "report")
     with pytest.raises(LandcoverError, match="do not overlap"):
-        landcover.report(mapped, write(tmp_path / "far.tif", synthetic.classes, transform=shifted(500, 0)), tmp_path / "report")
+        landcover.report(
+            mapped, write(tmp_path / "far.tif", synthetic.classes, transform=shifted(500, 0)), tmp_path / "report"
+        )
     assert not list(tmp_path.glob("report*"))
 
 
 def test_chosen_polygons_get_no_interval(synthetic, tmp_path):
     polygons = write_features(tmp_path / "few.gpkg", [pixel_box(0, 0, 4, 4), pixel_box(80, 90, 4, 4)], label=[1, 2])
-    assert "chosen places" in landcover.report(synthetic.labels, polygons, tmp_path / "report").metrics["intervals"]["explanation"]
+    assert (
+        "chosen places"
+        in landcover.report(synthetic.labels, polygons, tmp_path / "report").metrics["intervals"]["explanation"]
+    )
 
 
 def test_a_label_error_is_found_corrected_and_never_overwritten(synthetic, mapped, tmp_path, quick_train, caplog):
     wrong = synthetic.classes.copy()
-    row, col = next(spot for spot in np.argwhere(wrong == 1) if (wrong[spot[0] : spot[0] + 8, spot[1] : spot[1] + 8] == 1).sum() == 64)
+    row, col = next(
+        spot
+        for spot in np.argwhere(wrong == 1)
+        if (wrong[spot[0] : spot[0] + 8, spot[1] : spot[1] + 8] == 1).sum() == 64
+    )
     wrong[row : row + 8, col : col + 8] = 5
     labels = write(tmp_path / "wrong.tif", wrong)
     package = landcover.report(mapped, labels, tmp_path / "report").folder / "confusion.gpkg"
@@ -113,14 +144,23 @@ def odd_report(synthetic, tmp_path_factory):
     with (folder / "legend.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("value", "class"), *enumerate(ODD_NAMES, 1)])
     shifted_map = write(folder / "map.tif", np.roll(synthetic.classes, 3, axis=0))
-    return landcover.report(shifted_map, synthetic.labels, folder / "report", legend=folder / "legend.csv", map_legend=folder / "legend.csv", image=synthetic.image)
+    return landcover.report(
+        shifted_map,
+        synthetic.labels,
+        folder / "report",
+        legend=folder / "legend.csv",
+        map_legend=folder / "legend.csv",
+        image=synthetic.image,
+    )
 
 
 def test_odd_names_stay_text_in_the_page_and_tables(odd_report, open_page):
     page = open_page(odd_report.folder / "report.html")
     assert page.locator("#classes th[scope=row]").all_inner_texts() == ODD_NAMES
     assert page.locator("b, script").count() == 0
-    assert rows_of(odd_report.folder / "confusion.csv")[0][1:] == [f"'{name}" if name[0] == "=" else name for name in ODD_NAMES]
+    assert rows_of(odd_report.folder / "confusion.csv")[0][1:] == [
+        f"'{name}" if name[0] == "=" else name for name in ODD_NAMES
+    ]
     with sqlite3.connect(odd_report.folder / "confusion.gpkg") as package:
         assert [name for (name,) in package.execute("select name from class_accuracy")] == ODD_NAMES
 
@@ -182,9 +222,16 @@ def test_the_page_of_a_run(run, open_page):
     assert page.title() == "Validation report"
     assert f"{100 * run.validation['overall_accuracy']:.1f}" in page.inner_text("#summary")
     assert "no independent test" in page.inner_text("#summary")
-    assert [int(cell.replace(",", "")) for cell in page.locator("#counts td[style]").all_inner_texts()] == np.ravel(run.validation["confusion"]).tolist()
+    assert [int(cell.replace(",", "")) for cell in page.locator("#counts td[style]").all_inner_texts()] == np.ravel(
+        run.validation["confusion"]
+    ).tolist()
     titles = set(page.locator(".chart strong").all_inner_texts())
-    assert titles >= {"Reliability", "Validation scores", "Cost of the same mistakes", "Spectra: median and middle half"}
+    assert titles >= {
+        "Reliability",
+        "Validation scores",
+        "Cost of the same mistakes",
+        "Spectra: median and middle half",
+    }
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0) && document.images.length > 4")
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
@@ -194,7 +241,13 @@ def test_the_page_of_a_run(run, open_page):
 def test_report_and_predict_do_not_import_torch(synthetic, run, tmp_path):
     script = (
         "import sys, landcover; run, image, labels, out = sys.argv[1:]\n"
-        "landcover.predict(run, image, out + '/map.tif', device='cpu'); landcover.report(out + '/map.tif', labels, out + '/report')\n"
+        "landcover.predict(run, image, out + '/map.tif', device='cpu'); "
+        "landcover.report(out + '/map.tif', labels, out + '/report')\n"
         "landcover.inspect(image, labels, out + '/look.png'); sys.exit('torch' in sys.modules)"
     )
-    assert subprocess.run([sys.executable, "-c", script, run.folder, synthetic.image, synthetic.labels, tmp_path]).returncode == 0
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", script, run.folder, synthetic.image, synthetic.labels, tmp_path]
+        ).returncode
+        == 0
+    )

@@ -57,11 +57,18 @@ def open_in_qgis(source, pictures, version="debian"):
     python = QGIS_PYTHONS[version]
     if not python or not Path(python).exists():
         missing(f"no {version} QGIS; see docs/development.md")
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(("QT_", "GDAL", "PROJ", "PYTHON"))}
+    environment = {
+        key: value for key, value in os.environ.items() if not key.startswith(("QT_", "GDAL", "PROJ", "PYTHON"))
+    }
     environment["QT_QPA_PLATFORM"] = "offscreen"
     if version == "current":
         share = Path(python).parents[1] / "share"
-        environment |= {"PYTHONPATH": f"{share}/qgis/python", "QGIS_PREFIX_PATH": str(share.parent), "PROJ_DATA": f"{share}/proj", "GDAL_DATA": f"{share}/gdal"}
+        environment |= {
+            "PYTHONPATH": f"{share}/qgis/python",
+            "QGIS_PREFIX_PATH": str(share.parent),
+            "PROJ_DATA": f"{share}/proj",
+            "GDAL_DATA": f"{share}/gdal",
+        }
     pictures.mkdir(exist_ok=True)
     command = [python, str(Path(__file__).with_name("qgis_probe.py")), str(source), str(pictures)]
     done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)

@@ -28,7 +28,12 @@ SPECTRA = np.array(
 def synthetic_classes(height=96, width=112, seed=0, classes=6):
     """Blobs with the codes 1 to `classes`."""
     noise = np.random.default_rng(seed).random((classes, height // 14 + 2, width // 14 + 2), np.float32)
-    return np.argmax([cv2.resize(layer, (width, height), interpolation=cv2.INTER_CUBIC) for layer in noise], axis=0).astype(np.uint8) + 1
+    return (
+        np.argmax(
+            [cv2.resize(layer, (width, height), interpolation=cv2.INTER_CUBIC) for layer in noise], axis=0
+        ).astype(np.uint8)
+        + 1
+    )
 
 
 def synthetic_image(classes, seed=0, noise=60):
@@ -80,7 +85,9 @@ def landsat_product(folder, reflectance, mission="LC08", clouds=None, transform=
     """A Collection 2 Level 2 folder, from six bands of reflectance × 10,000."""
     product = f"{mission}_L2SP_014036_20200601_20200824_02_T1"
     counts = np.rint((reflectance / 1e4 + 0.2) / 0.0000275).astype(np.uint16)
-    bands = dict(zip((2, 3, 4, 5, 6, 7) if mission > "LC07" and mission[1] == "C" else (1, 2, 3, 4, 5, 7), counts, strict=True))
+    bands = dict(
+        zip((2, 3, 4, 5, 6, 7) if mission > "LC07" and mission[1] == "C" else (1, 2, 3, 4, 5, 7), counts, strict=True)
+    )
     place = {"transform": transform, "crs": crs}
     for number, band in ({1: counts[0] // 2} | bands).items():
         write(folder / f"{product}_SR_B{number}.TIF", band, nodata=0, **place)

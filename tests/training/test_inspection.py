@@ -8,7 +8,9 @@ from tests.support.synthetic import NAMES, shifted, write
 def test_it_foretells_the_split_of_training(synthetic, run, tmp_path):
     found = landcover.inspect(synthetic.image, synthetic.labels, tmp_path / "look.png", legend="enc6")
     assert found.problem is None and found.valid_share == 1
-    assert [found.classes[name][1] for name in NAMES] == [row["reference_pixels"] for row in run.validation["per_class"]]
+    assert [found.classes[name][1] for name in NAMES] == [
+        row["reference_pixels"] for row in run.validation["per_class"]
+    ]
     assert [sum(found.classes[name]) for name in NAMES] == np.bincount(synthetic.classes.ravel())[1:].tolist()
     assert Image.open(found.picture).size == (2 * 112 + 8, 96)
 

@@ -61,7 +61,9 @@ def test_the_run_folder(run, synthetic):
 @pytest.mark.parametrize("last_fit", [False, True])
 def test_validation_labels_reach_the_loss_only_in_a_last_fit(synthetic, tmp_path, quick_train, monkeypatch, last_fit):
     rows, cols = np.indices(synthetic.classes.shape, np.uint16)
-    image = write(tmp_path / "image.tif", np.stack([rows, cols, *synthetic.pixels]), nodata=60000)  # each pixel says where it is
+    image = write(
+        tmp_path / "image.tif", np.stack([rows, cols, *synthetic.pixels]), nodata=60000
+    )  # each pixel says where it is
     seen, step = [], Trainer.step
 
     def spy(trainer, pixels, labels, pace):
@@ -81,7 +83,10 @@ def test_validation_labels_reach_the_loss_only_in_a_last_fit(synthetic, tmp_path
 def test_the_seed_decides_the_model_and_the_disk_cache_does_not(synthetic, quick_train, caplog):
     options = {"model": "compact", "steps": 6, "batch_size": 4, "augment": ["RandomBrightnessContrast"]}
     changes = [{}, {"memory_gb": 1e-5}, {"seed": 1}]
-    first, cached, other = (weights_of(quick_train(synthetic.image, synthetic.labels, f"run{at}", **options, **change)) for at, change in enumerate(changes))
+    first, cached, other = (
+        weights_of(quick_train(synthetic.image, synthetic.labels, f"run{at}", **options, **change))
+        for at, change in enumerate(changes)
+    )
     assert first == cached != other
     assert "cached on disk" in caplog.text
 
@@ -101,9 +106,18 @@ def test_rare_and_absent_classes(synthetic, tmp_path, quick_train):
 
 
 def test_polygons_are_split_whole_and_train_a_useful_model(synthetic, tmp_path, quick_train):
-    spots = [(row, col) for row in range(0, 92, 7) for col in range(0, 108, 7) if np.ptp(synthetic.classes[row : row + 3, col : col + 3]) == 0][::3]
+    spots = [
+        (row, col)
+        for row in range(0, 92, 7)
+        for col in range(0, 108, 7)
+        if np.ptp(synthetic.classes[row : row + 3, col : col + 3]) == 0
+    ][::3]
     names = [NAMES[synthetic.classes[spot] - 1] for spot in spots]
-    labels = write_features(tmp_path / "labels.gpkg", [pixel_box(*spot, 3, 3) for spot in spots] + [pixel_box(500, 0, 3, 3)], label=[*names, "water"])
+    labels = write_features(
+        tmp_path / "labels.gpkg",
+        [pixel_box(*spot, 3, 3) for spot in spots] + [pixel_box(500, 0, 3, 3)],
+        label=[*names, "water"],
+    )
     run = quick_train(synthetic.image, labels, legend="enc6", steps=150)
     held = geopandas.read_file(run.folder / "split.gpkg", layer="feature_centres").query("split == 'validation'")
     assert run.validation["pixels"]["scored"] == 9 * len(held) > 0
@@ -115,7 +129,9 @@ def test_one_point_a_class_trains_without_validation(synthetic, tmp_path, quick_
     points = [pixel_point(*np.argwhere(synthetic.classes == code)[0]) for code in (1, 5)]
     run = quick_train(synthetic.image, write_features(tmp_path / "two.geojson", points, label=[1, 5]))
     assert run.validation["overall_accuracy"] is None
-    assert agreement(run, synthetic.image, synthetic.classes, tmp_path) == pytest.approx(np.isin(synthetic.classes, (1, 5)).mean(), abs=0.01)
+    assert agreement(run, synthetic.image, synthetic.classes, tmp_path) == pytest.approx(
+        np.isin(synthetic.classes, (1, 5)).mean(), abs=0.01
+    )
 
 
 def test_an_image_smaller_than_a_tile(tmp_path, quick_train):
@@ -127,7 +143,10 @@ def test_an_image_smaller_than_a_tile(tmp_path, quick_train):
 
 def test_tiles_in_two_zones_and_an_extra_layer(synthetic, tmp_path, quick_train):
     """Only elevation tells the two classes apart."""
-    east, west = rasterio.transform.from_origin(226_000, 3_990_000, 30, 30), rasterio.transform.from_origin(760_000, 3_990_000, 30, 30)
+    east, west = (
+        rasterio.transform.from_origin(226_000, 3_990_000, 30, 30),
+        rasterio.transform.from_origin(760_000, 3_990_000, 30, 30),
+    )
     high = (synthetic.classes > 3).astype(np.uint8)
     for name, place in {"a": {"transform": east}, "b": {"crs": "EPSG:32617", "transform": west}}.items():
         write(tmp_path / "image" / f"{name}.tif", synthetic_image(np.ones_like(high)), **place)
@@ -147,7 +166,9 @@ def test_pictures_with_no_georeferencing(tmp_path, quick_train, masks):
         (tmp_path / folder).mkdir()
     truth = [synthetic_classes(40 + at, 50, seed=at, classes=3) for at in range(5)]
     for at, classes in enumerate(truth):
-        Image.fromarray((synthetic_image(classes)[1:4] // 20).astype(np.uint8).transpose(1, 2, 0)).save(tmp_path / "images" / f"img_{at}.png")
+        Image.fromarray((synthetic_image(classes)[1:4] // 20).astype(np.uint8).transpose(1, 2, 0)).save(
+            tmp_path / "images" / f"img_{at}.png"
+        )
         mask = Image.fromarray(colours[classes - 1] if masks == "colours" else classes)
         if masks == "palette":
             mask.putpalette([0, 0, 0, *colours.ravel()])
@@ -165,9 +186,13 @@ def test_pictures_with_no_georeferencing(tmp_path, quick_train, masks):
 @pytest.mark.parametrize(("model", "steps"), [("compact", 80), pytest.param("rcnn", 70, marks=pytest.mark.slow)])
 def test_classes_that_differ_only_in_the_order_of_their_seasons(tmp_path, quick_train, model, steps):
     classes = synthetic_classes(64, 64, classes=3)
-    seasons = [synthetic_image(np.array([3, 4, 5], np.uint8)[(classes + season) % 3], seed=season) for season in range(3)]
+    seasons = [
+        synthetic_image(np.array([3, 4, 5], np.uint8)[(classes + season) % 3], seed=season) for season in range(3)
+    ]
     dates = [write(tmp_path / f"{at}.tif", pixels, nodata=0) for at, pixels in enumerate(seasons)]
-    run = quick_train(dates, write(tmp_path / "labels.tif", classes), model=model, steps=steps, batch_size=6, tile_size=16)
+    run = quick_train(
+        dates, write(tmp_path / "labels.tif", classes), model=model, steps=steps, batch_size=6, tile_size=16
+    )
     assert agreement(run, dates, classes, tmp_path) > 0.93
     assert agreement(run, dates[1:] + dates[:1], classes, tmp_path) < 0.1
     seasons[1][:, :40] = 0
@@ -180,7 +205,10 @@ def test_a_named_cost_makes_that_mistake_rarer(tmp_path, quick_train):
     image = write(tmp_path / "image.tif", synthetic_image(classes, noise=900))
     labels = write(tmp_path / "labels.tif", classes)
     costs = [[], [{"reference": "Wetland", "mapped": "forest", "cost": 3}]]
-    plain, costly = (quick_train(image, labels, f"run{at}", legend="enc6", costs=cost).validation["confusion"][5][2] for at, cost in enumerate(costs))
+    plain, costly = (
+        quick_train(image, labels, f"run{at}", legend="enc6", costs=cost).validation["confusion"][5][2]
+        for at, cost in enumerate(costs)
+    )
     assert costly < 0.6 * plain
 
 
@@ -189,7 +217,12 @@ def test_confidence_is_calibrated_on_other_ground(tmp_path, quick_train, loss):
     files = []
     for seed in (0, 1):
         classes = synthetic_classes(200, 200, seed)
-        files.append([write(tmp_path / f"{name}{seed}.tif", values, transform=shifted(300 * seed, 0)) for name, values in (("image", synthetic_image(classes, seed, 600)), ("labels", classes))])
+        files.append(
+            [
+                write(tmp_path / f"{name}{seed}.tif", values, transform=shifted(300 * seed, 0))
+                for name, values in (("image", synthetic_image(classes, seed, 600)), ("labels", classes))
+            ]
+        )
     run = quick_train(*files[0], loss=loss, steps=200)
     landcover.predict(run, files[1][0], tmp_path / "map.tif", probabilities=True)
     metrics = landcover.report(tmp_path / "map.tif", files[1][1], tmp_path / "report").metrics
@@ -199,16 +232,27 @@ def test_confidence_is_calibrated_on_other_ground(tmp_path, quick_train, loss):
 
 def test_corrections_overrule_the_labels(synthetic, tmp_path, quick_train):
     wrong = np.where(synthetic.classes == 6, np.uint8(3), synthetic.classes)
-    outlines = [shape for shape, _ in rasterio.features.shapes(synthetic.classes, synthetic.classes == 6, transform=TRANSFORM)]
-    shapes = geopandas.GeoDataFrame.from_features([{"geometry": shape, "properties": {}} for shape in outlines]).geometry
+    outlines = [
+        shape for shape, _ in rasterio.features.shapes(synthetic.classes, synthetic.classes == 6, transform=TRANSFORM)
+    ]
+    shapes = geopandas.GeoDataFrame.from_features(
+        [{"geometry": shape, "properties": {}} for shape in outlines]
+    ).geometry
     corrections = write_features(tmp_path / "fixes.gpkg", shapes, label=["wetland"] * len(shapes))
-    run = quick_train(synthetic.image, write(tmp_path / "labels.tif", wrong), legend="enc6", corrections=corrections, steps=150)
+    run = quick_train(
+        synthetic.image, write(tmp_path / "labels.tif", wrong), legend="enc6", corrections=corrections, steps=150
+    )
     assert agreement(run, synthetic.image, synthetic.classes, tmp_path) > 0.97
 
 
 def test_albumentations_move_labels_with_pixels(synthetic, quick_train):
     augment = [{"Affine": {"rotate": [-40, 40], "translate_percent": 0.3, "p": 1}}, "horizontalflip"]
-    assert quick_train(synthetic.image, synthetic.labels, augment=augment, tile_size=16, batch_size=8, steps=100).validation["overall_accuracy"] > 0.93
+    assert (
+        quick_train(
+            synthetic.image, synthetic.labels, augment=augment, tile_size=16, batch_size=8, steps=100
+        ).validation["overall_accuracy"]
+        > 0.93
+    )
 
 
 @pytest.mark.parametrize(
@@ -251,7 +295,7 @@ def test_a_loss_that_turns_nan_keeps_the_last_good_checkpoint(synthetic, tmp_pat
         return step(trainer, pixels, labels, pace if len(calls) < 25 else float("nan"))
 
     monkeypatch.setattr(Trainer, "step", diverge)
-    with pytest.raises(LandcoverError, match="stopped being a number by step 30. The last good checkpoint is kept"):
+    with pytest.raises(LandcoverError, match=r"stopped being a number by step 30\. The last good checkpoint is kept"):
         quick_train(synthetic.image, synthetic.labels)
     (checkpoint,) = tmp_path.rglob("*.safetensors")
     assert all(tensor.isfinite().all() for tensor in safetensors.torch.load_file(checkpoint).values())
@@ -267,7 +311,12 @@ def test_running_out_of_memory_halves_the_batch(synthetic, quick_train, monkeypa
         return step(trainer, pixels, labels, pace)
 
     monkeypatch.setattr(Trainer, "step", small_card)
-    assert json.loads((quick_train(synthetic.image, synthetic.labels).folder / "run.json").read_text())["config"]["batch_size"] == 8
+    assert (
+        json.loads((quick_train(synthetic.image, synthetic.labels).folder / "run.json").read_text())["config"][
+            "batch_size"
+        ]
+        == 8
+    )
 
 
 def test_overwriting_needs_the_flag_and_spares_other_files(synthetic, run, tmp_path, quick_train):
@@ -283,11 +332,13 @@ def test_overwriting_needs_the_flag_and_spares_other_files(synthetic, run, tmp_p
 
 def test_flags_overrule_the_config_whose_paths_start_beside_it(synthetic, tmp_path):
     shutil.copy(synthetic.image, tmp_path)
-    (tmp_path / "job.yaml").write_text(f"Image: image.tif\nlabels: '{synthetic.labels}'\nout: run\nmodel: Linear\nsteps: 900\nbatch-size: 4\nseed:\n")
-    config = json.loads((landcover.train(config=tmp_path / "job.yaml", steps=7).folder / "run.json").read_text())["config"]
+    (tmp_path / "job.yaml").write_text(
+        f"Image: image.tif\nlabels: '{synthetic.labels}'\nout: run\nmodel: Linear\nsteps: 900\nbatch-size: 4\nseed:\n"
+    )
+    config = json.loads((landcover.train(config=tmp_path / "job.yaml", steps=7).folder / "run.json").read_text())[
+        "config"
+    ]
     assert (config["steps"], config["batch_size"], config["model"], config["seed"]) == (7, 4, "linear", 0)
     (tmp_path / "job.yaml").write_text("matrix:\n  decai: 0.1")
     with pytest.raises(LandcoverError, match=r"job.yaml: unknown setting 'decai'. Did you mean 'decay'"):
         landcover.train(config=tmp_path / "job.yaml")
-
-

@@ -1,0 +1,75 @@
+"""Files as their publishers ship them. They are not in this repository."""
+
+import json
+
+import numpy as np
+import pytest
+
+import landcover
+from landcover import LandcoverError
+from landcover.assessment.classmap import open_map
+from tests.support.synthetic import BANDS, read, write
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("image", "labels", "options", "classes", "accuracy"),
+    [
+        ("zion/image", "zion/nlcd2011.tif", {"legend": "nlcd"}, 6, 0.7),
+        ("delta/image", "delta/nlcd-L2.tif", {"legend": "nlcd", "label_band": 2}, 6, 0.7),
+        ("raleigh/image", "raleigh/strata.tif", {}, 7, 0.5),
+        ("raleigh/image", "raleigh/landsat96_points.shp", {}, 7, 0.4),
+        ("raleigh/image", "raleigh/landsat96_polygons.shp", {}, 7, 0.4),
+        ("beaufort/image", "beaufort/rcr_landcover.shp", {}, 6, 0.7),
+        ("beaufort/image", "enc-points/train_buffered_points140520.shp", {}, 4, 0.5),
+        (("redclover/20200802", "redclover/20210708"), "redclover/train_polys.shp", {}, 11, 0.3),
+    ],
+)
+def test_scenes_train_and_map(real_data, tmp_path, quick_train, image, labels, options, classes, accuracy):
+    dates = [real_data / date for date in ([image] if isinstance(image, str) else image)]
+    run = quick_train(dates, real_data / labels, steps=200, **options)
+    assert len(run.validation["classes"]) == classes
+    assert run.validation["overall_accuracy"] > accuracy
+    made = landcover.predict(run, dates, tmp_path / "map.tif")
+    assert sum(made.pixels.values()) == landcover.open_scene(dates).read().valid.sum()
+
+
+def test_the_beaufort_collar_is_nodata_and_its_white_roofs_are_not(real_data):
+    pixels = landcover.open_scene(real_data / "beaufort" / "image").read()
+    assert 0.31 < 1 - pixels.valid.mean() < 0.32
+    assert (pixels.values[1:4, pixels.valid] == 255).all(axis=0).sum() > 100
+
+
+def test_a_vector_with_no_crs(real_data):
+    inputs = real_data / "beaufort" / "image", real_data / "enc-points" / "test1999_buffered_points140520_val.shp"
+    assert "has no CRS" in landcover.inspect(*inputs).problem
+    assert landcover.inspect(*inputs, label_crs="EPSG:4326", label_field="label").problem is None
+
+
+@pytest.mark.parametrize(
+    ("name", "legend"),
+    [("ccap_dare_county.tif", "ccap"), ("ccap_dare_county.tif", "ccap-marsh"), ("Annual_NLCD_LndCov_2021_CU_C1V0.tif", "nlcd"), ("cdl_30m_r_nc_2019_sub.tif", "cdl")],
+)
+def test_real_products_fold_into_all_six_classes(real_data, name, legend):
+    class_map = open_map(real_data / "legends" / name, legend)
+    assert set(np.unique(class_map.read(class_map.grid.window))) >= set(range(6))
+
+
+def test_products(real_data, tmp_path, quick_train):
+    products = real_data / "products"
+    landsat = landcover.open_scene(products / "landsat8-c2-l2")
+    pixels = landsat.read()
+    assert landsat.dates[0].band_names == BANDS
+    assert 0.08 < pixels.valid.mean() < 0.085 and 0.2 < np.nanmedian(pixels.values[3]) < 0.5
+    assert "all cloud" in landcover.inspect(products / "s2-l2a-scl").problem
+    for name in ("landsat8-c2-l2", "hls-3date-18band", "erdas-img"):
+        pixels = landcover.open_scene(products / name).read()
+        bright = (pixels.values[-1] > np.nanmedian(pixels.values[-1])).astype(np.uint8)
+        labels = write(tmp_path / f"{name}.tif", bright, crs=pixels.grid.crs, transform=pixels.grid.transform)
+        run = quick_train(products / name, labels, name)
+        mapped = read(landcover.predict(run, products / name, tmp_path / f"{name}-map.tif").path)
+        assert (mapped == bright)[pixels.valid].mean() > 0.8
+        assert len(json.loads((run.folder / "run.json").read_text())["bands"]) == len(pixels.values)
+    with pytest.raises(LandcoverError, match="has 18 bands"):
+        landcover.predict(tmp_path / "landsat8-c2-l2", products / "hls-3date-18band", tmp_path / "wrong.tif")

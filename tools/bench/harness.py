@@ -1,0 +1,131 @@
+"""Timing whole processes, scoring maps, and making large inputs."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+
+SCENES = ("zion", "raleigh", "delta")
+LEAST_TEST_PIXELS = 200
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+
+
+def timed(command: Sequence[object], expect: int = 0, **environment: str) -> Cost:
+    """The wall time and peak memory of a process, start-up included."""
+    with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *map(str, command)], stdout=output, stderr=output, env=os.environ | environment
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        seconds = time.perf_counter() - started
+        if process.returncode != expect:
+            output.seek(0)
+            raise SystemExit(f"{command} failed:\n{output.read()}")
+    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+def landcover(*arguments: object, **environment: str) -> Cost:
+    return timed(["-m", "landcover", *arguments, "--overwrite"], 0, **environment)
+
+
+def peer(name: str, *arguments: object) -> Cost:
+    return timed([Path(__file__).with_name(f"{name}_peer.py"), *arguments])
+
+
+def read(path: Path) -> Any:
+    with rasterio.open(path) as raster:
+        return raster.read(1, masked=True)
+
+
+def score(mapped: NDArray[Any], truth: NDArray[Any]) -> dict[str, float]:
+    """Written apart from the product's own metrics, so that it judges every contender alike."""
+    classes = [
+        code for code, pixels in zip(*np.unique(truth, return_counts=True), strict=True) if pixels >= LEAST_TEST_PIXELS
+    ]
+    ious = [np.sum((truth == code) & (mapped == code)) / np.sum((truth == code) | (mapped == code)) for code in classes]
+    worst = max(
+        np.mean(mapped[truth == code] == other) for code in classes for other in np.unique(mapped) if other != code
+    )
+    return {
+        "accuracy": float(np.mean(mapped == truth)),
+        "mean IoU": float(np.mean(ious)),
+        "worst confusion": float(worst),
+    }
+
+
+def score_files(map_path: Path, truth_path: Path) -> dict[str, float]:
+    mapped, truth = read(map_path), read(truth_path)
+    scored = ~np.ma.getmaskarray(truth)
+    return score(mapped.data[scored], truth.data[scored])
+
+
+def stack(folder: Path, target: Path) -> Path:
+    """A scene's bands in one file, which the peers need. This is not timed."""
+    layers = []
+    for path in sorted(folder.iterdir()):
+        with rasterio.open(path) as raster:
+            layers.append(raster.read(masked=True))
+            place = {"crs": raster.crs, "transform": raster.transform}
+    values = np.ma.concatenate(layers)
+    filled = np.where(np.ma.getmaskarray(values).any(axis=0), 0, values.data)
+    filled = filled.astype(np.uint16 if values.dtype.kind == "u" else np.float32)
+    with rasterio.open(
+        target,
+        "w",
+        "GTiff",
+        *filled.shape[:0:-1],
+        len(filled),
+        dtype=filled.dtype,
+        nodata=0,
+        tiled=True,
+        compress="deflate",
+        **place,
+    ) as raster:
+        raster.write(filled)
+    return target
+
+
+def mirror(source: Path, target: Path, megapixels: float, *, tiled: bool = True) -> Path:
+    """A real scene reflected out to a square of this size, compressed."""
+    if target.exists():
+        return target
+    side, draft = round((megapixels * 1e6) ** 0.5), target.with_suffix(".draft")
+    with rasterio.open(source) as raster:
+        values, profile = (
+            raster.read(),
+            {key: raster.profile[key] for key in ("crs", "transform", "dtype", "nodata", "count")},
+        )
+    rows, cols = (
+        np.pad(np.arange(length), (0, max(side - length, 0)), "symmetric")[:side] for length in values.shape[1:]
+    )
+    layout = {"tiled": tiled, "compress": "deflate", "zlevel": 1, "bigtiff": "yes", "num_threads": "all_cpus"}
+    with (
+        rasterio.Env(GDAL_CACHEMAX=2**26),
+        rasterio.open(draft, "w", "GTiff", side, side, **profile, **layout) as raster,
+    ):
+        for top in range(0, side, 256):
+            strip = values[:, rows[top : top + 256]][:, :, cols]
+            raster.write(strip, window=((top, top + strip.shape[1]), (0, side)))
+    return draft.rename(target)
+
+
+def show(*cells: object) -> None:
+    """One row of a Markdown table."""
+    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)

@@ -1,0 +1,50 @@
+"""Measure landcover against its peers. docs/performance.md describes the rules.
+
+peers     training and mapping against TorchGeo and a random forest
+scale     25 against 250 megapixels
+commands  every other command, and awkward inputs
+steps     one training step, by loss and model; needs no GDAL and no data
+dense     accuracy on the test blocks of the three scenes
+sparse    accuracy from Raleigh's polygons and points, against the forest
+"""
+
+import argparse
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+JOBS = {
+    "peers": "speed",
+    "scale": "speed",
+    "commands": "speed",
+    "steps": "steps",
+    "dense": "accuracy",
+    "sparse": "accuracy",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="+", choices=JOBS)
+    parser.add_argument(
+        "--data", type=Path, help="holds zion/, raleigh/ and delta/, each with image/, train.tif and test.tif"
+    )
+    parser.add_argument(
+        "--work", type=Path, help="keeps the large inputs and finished accuracy trials; by default temporary"
+    )
+    parser.add_argument("--precision", default="auto", help="float32 turns bfloat16 off")
+    parser.add_argument("--losses", default="matrix")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--jobs", type=int, default=1, help="accuracy trials to run at once, on one thread each")
+    options = parser.parse_args()
+    if options.data is None and options.names != ["steps"]:
+        parser.error("--data is needed")
+    with tempfile.TemporaryDirectory() as temporary:
+        options.work = options.work or Path(temporary)
+        options.work.mkdir(parents=True, exist_ok=True)
+        for name in options.names:
+            getattr(import_module(f"bench.{JOBS[name]}"), name)(options)
+
+
+if __name__ == "__main__":
+    main()
