@@ -18,17 +18,17 @@ class MatrixSettings:
 
     form: Literal["margin", "penalty"] = "margin"
     """`margin` adds strength × ln A to the wrong logits; `penalty` adds A × E(S) to the loss."""
-    strength: float = 3.0
+    strength: float = 4.0
     dice: float = 1.0
     """The weight of a Dice term."""
-    smoothing: float = 0.05
+    smoothing: float = 0.1
     """The share of each label spread over all classes, in the margin form."""
     e_shift: float = -3.2
     e_slope: float = 3.3
     e_constant: float = 0.4728
     """E(x) = exp(e_shift + e_slope × x) - e_constant."""
     bound: float = 4.0
-    rate: float = 0.24
+    rate: float = 0.16
     decay: float = 0.02
     """Each batch moves the latent costs by rate × signal, and back towards their start by `decay`."""
     reduction: Literal["mean", "sum"] = "mean"

@@ -33,7 +33,7 @@ class Compact(nn.Module):
         self.narrow = nn.ModuleList(nn.Conv2d(coarser, finer, 1, bias=False) for finer, coarser in pairwise(WIDTHS))
         # A 3×3 at full size would cost more than all the rest, and measured no better.
         self.up = nn.ModuleList(_block(width, width, 3 if level else 1) for level, width in enumerate(WIDTHS[:-1]))
-        self.dropout = nn.Dropout2d(0.15)
+        self.dropout = nn.Dropout2d(0.2)
         self.head = nn.Conv2d(WIDTHS[0], classes, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
