@@ -1,12 +1,22 @@
 """The one exception that stands for a mistake the user can fix."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
 
+def redact(text: object) -> str:
+    """Drop passwords and query strings from URLs: they may hold signed tokens."""
+    without_passwords = re.sub(r"(?<=://)[^/\s@]*@", "", str(text))
+    return re.sub(r"\?[\w.%-]+=[^\s'\"]*", "", without_passwords)
+
+
 class LandcoverError(Exception):
     """Bad input or a fault outside the program. The message gives the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
 
 
 def listing(items: Iterable[object], limit: int = 12) -> str:

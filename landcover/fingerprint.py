@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from landcover.geo.files import redact
+from landcover.errors import redact
 
 _SAMPLED_BYTES = 2**20
 

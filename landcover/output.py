@@ -89,6 +89,10 @@ def staged(
                 (destination / name).unlink(missing_ok=True)
         except BaseException:
             keep = job is not None and any(path.is_file() for path in space.scratch.rglob("*"))
+            if keep:
+                log.info(
+                    "The work so far is kept in %s. The same command with --resume goes on from there.", space.root
+                )
             raise
         finally:
             if not keep:

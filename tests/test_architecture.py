@@ -38,4 +38,10 @@ def test_imports_go_one_way():
 
 
 def test_only_the_model_side_imports_torch():
-    assert {part for part, name in imports() if name[0] == "torch"} == {"losses", "models", "mapping", "training", "dataset"}
+    assert {part for part, name in imports() if name[0] == "torch"} == {
+        "losses",
+        "models",
+        "mapping",
+        "training",
+        "dataset",
+    }

@@ -49,7 +49,12 @@ def test_a_vector_with_no_crs(real_data):
 
 @pytest.mark.parametrize(
     ("name", "legend"),
-    [("ccap_dare_county.tif", "ccap"), ("ccap_dare_county.tif", "ccap-marsh"), ("Annual_NLCD_LndCov_2021_CU_C1V0.tif", "nlcd"), ("cdl_30m_r_nc_2019_sub.tif", "cdl")],
+    [
+        ("ccap_dare_county.tif", "ccap"),
+        ("ccap_dare_county.tif", "ccap-marsh"),
+        ("Annual_NLCD_LndCov_2021_CU_C1V0.tif", "nlcd"),
+        ("cdl_30m_r_nc_2019_sub.tif", "cdl"),
+    ],
 )
 def test_real_products_fold_into_all_six_classes(real_data, name, legend):
     class_map = open_map(real_data / "legends" / name, legend)

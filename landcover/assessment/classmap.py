@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from landcover.errors import LandcoverError, listing
+from landcover.errors import LandcoverError, listing, redact
 from landcover.geo.categories import UNTRAINED_TAG, tagged_legend
-from landcover.geo.files import find_rasters, redact
+from landcover.geo.files import find_rasters
 from landcover.geo.footprint import TrainedPixels
 from landcover.geo.grid import Grid, Window
 from landcover.geo.imagery import lay_out, mosaic_grid

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landcover.catalog.collections import PLANETARY_COMPUTER
-from landcover.errors import LandcoverError, needs_extra
-from landcover.geo.files import redact
+from landcover.errors import LandcoverError, needs_extra, redact
 from landcover.geo.grid import Bounds, Grid
 
 with needs_extra("fetch"):

@@ -17,10 +17,9 @@ from rasterio.warp import transform_bounds
 from landcover.catalog import composite
 from landcover.catalog.client import Catalog, Item, item_time, tokens_kept_out_of_logs
 from landcover.catalog.collections import ELEVATION, LABEL_PRODUCTS, MISSIONS, PLANETARY_COMPUTER, SEASONS, Mission
-from landcover.errors import LandcoverError, listing, unknown
+from landcover.errors import LandcoverError, listing, redact, unknown
 from landcover.feedback import log, progress
 from landcover.fingerprint import job_key
-from landcover.geo.files import redact
 from landcover.geo.grid import WGS84, Bounds, Grid
 from landcover.geo.raster import gdal_session
 from landcover.geo.region import Region, RegionLike, read_region

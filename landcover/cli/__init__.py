@@ -55,8 +55,10 @@ def main() -> None:
     log = logging.getLogger("landcover")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [_Messages()], False
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="landcover")
+        # We expand patterns ourselves; on Windows, Typer would turn one into many arguments.
+        app(prog_name="landcover", windows_expand_args=False)
     except LandcoverError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

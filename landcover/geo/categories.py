@@ -8,7 +8,7 @@ from rasterio.io import MemoryFile
 
 from landcover.geo.raster import Raster, reading
 from landcover.legend import LandClass, Legend
-from landcover.legend.classes import hex_colour, value_key
+from landcover.legend.classes import hex_colour, tidy, value_key
 
 LEGEND_TAG = "LANDCOVER_LEGEND"
 UNTRAINED_TAG = "LANDCOVER_UNTRAINED_CLASSES"
@@ -36,9 +36,7 @@ def stated_classes(raster: Raster, index: int) -> dict[int, tuple[str | None, st
     with reading(raster.path), MemoryFile(ext=".vrt") as memory:
         rasterio.shutil.copy(raster.dataset(), memory.name, driver="VRT")
         band = ElementTree.fromstring(memory.read().decode(errors="replace")).findall("VRTRasterBand")[index - 1]
-    names = {
-        code: (category.text or "").strip() for code, category in enumerate(band.iterfind("CategoryNames/Category"))
-    }
+    names = {code: tidy(category.text or "") for code, category in enumerate(band.iterfind("CategoryNames/Category"))}
     names |= _table_names(band)
     colours = {
         code: hex_colour(int(entry.attrib[channel]) for channel in ("c1", "c2", "c3"))
@@ -61,4 +59,4 @@ def _table_names(band: ElementTree.Element) -> dict[int, str]:
     )
     rows = [[cell.text or "" for cell in row] for row in band.iterfind("GDALRasterAttributeTable/Row")]
     codes = [at if value_at is None else value_key(row[value_at]) for at, row in enumerate(rows)]
-    return {code: row[name_at].strip() for code, row in zip(codes, rows, strict=True) if isinstance(code, int)}
+    return {code: tidy(row[name_at]) for code, row in zip(codes, rows, strict=True) if isinstance(code, int)}

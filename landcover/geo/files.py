@@ -47,12 +47,6 @@ def is_remote(text: str) -> bool:
     return bool(re.match(r"/vsi|\w{2,}://|[A-Z][A-Z0-9_]+:", text))
 
 
-def redact(text: object) -> str:
-    """Drop passwords and query strings from URLs: they may hold signed tokens."""
-    without_passwords = re.sub(r"(?<=://)[^/\s@]*@", "", str(text))
-    return re.sub(r"\?[\w.%-]+=[^\s'\"]*", "", without_passwords)
-
-
 def natural_key(text: str) -> list[int | str]:
     """Sorts B2 before B10."""
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", text.lower())]

@@ -9,21 +9,21 @@ from dataclasses import replace
 import numpy as np
 from affine import Affine
 
-from landcover.errors import LandcoverError, listing
+from landcover.errors import LandcoverError, listing, redact
 from landcover.feedback import log
-from landcover.geo.files import find_rasters, redact
+from landcover.geo.files import find_rasters
 from landcover.geo.grid import Grid, outline, overlap, same_crs, union
-from landcover.geo.naming import band_names, looks_auxiliary, name_in_file
-from landcover.geo.raster import Raster, open_raster
+from landcover.geo.naming import band_names, name_in_file
+from landcover.geo.raster import Raster
 from landcover.geo.scene import Band, Granule, Layer, Scene, finest
 from landcover.geo.sensors import find_products
+from landcover.geo.strays import open_without_strays, without_class_rasters
 from landcover.output import PathLike
 
 Sources = PathLike | Sequence[PathLike]
 
 MAX_BANDS = 256
 MAX_PIXELS = 40 * 10**9
-OWN_OUTPUT_TAG = "LANDCOVER_OUTPUT"
 _SAME_GROUND = 0.9  # intersection over union
 _SHEET_GAP = 128  # pixels: wider than the default model can see
 
@@ -110,48 +110,30 @@ def _open_layer(source: PathLike, skip: Collection[str], is_extra: bool = False)
         paths = [path for path in paths if path not in skip] or paths
     granules = find_products(paths)
     if not granules:
-        rasters = _without_strays(paths)
+        rasters = open_without_strays(paths)
         groups = _group_unplaced(rasters) if rasters[0].grid.unplaced else _group_by_ground(rasters)
         if len(groups) > 1 and rasters[0].grid.unplaced:
             sheet = lay_out([group[0].grid for group in groups])
             groups = [
                 [replace(raster, grid=grid) for raster in group] for group, grid in zip(groups, sheet, strict=True)
             ]
-        granules = [_granule(group) for group in groups]
-    layer = Layer(redact(source), tuple(granules))
-    layer = Layer(
-        layer.source,
-        tuple(_in_order_of(layer, Layer(granule.bands[0].raster.name, (granule,))).granules[0] for granule in granules),
-    )
-    if is_extra:  # a height of 0 along the coast is ground, not fill
-        layer = Layer(layer.source, tuple(replace(granule, may_have_collar=False) for granule in layer.granules))
-    return layer
+        granules = [_granule(group if is_extra else without_class_rasters(group)) for group in groups]
+    _warn_of_repeats(granules, source)
+    tiles = [Layer(granule.bands[0].raster.name, (granule,)) for granule in granules]
+    granules = [_in_order_of(tiles[0], tile).granules[0] for tile in tiles]
+    # In an extra layer, a height of 0 along the coast is ground, not fill.
+    return Layer(redact(source), tuple(replace(granule, may_have_collar=not is_extra) for granule in granules))
 
 
-def _without_strays(paths: Sequence[str]) -> list[Raster]:
-    """Drop what real folders hold beside the imagery. A damaged image is an error, not a stray."""
-    if len(paths) == 1:
-        return [open_raster(paths[0])]
-    stems = [os.path.splitext(os.path.basename(path))[0] for path in paths]
-    plain = [path for path, stem in zip(paths, stems, strict=True) if not looks_auxiliary(stem)]
-    rasters = [open_raster(path) for path in plain or paths]
-    for wanted in (
-        lambda raster: OWN_OUTPUT_TAG not in raster.tags,
-        lambda raster: not raster.grid.unplaced,
-        lambda raster: "palette" not in raster.interpretations,
-        lambda raster: not (raster.path.lower().endswith(".vrt") and set(raster.dataset().files[1:]) & set(paths)),
-    ):
-        rasters = [raster for raster in rasters if wanted(raster)] or rasters  # type: ignore[no-untyped-call]
-    band_files = [raster for raster in rasters if len(raster.indexes) == 1 and name_in_file(raster.stem)]
-    if len(band_files) > 1:  # a stack beside its bands repeats them
-        rasters = [raster for raster in rasters if len(raster.indexes) == 1]
-    kept = {raster.path for raster in rasters}
-    if left_out := [os.path.basename(path) for path in paths if path not in kept]:
-        log.info("Left out, as not imagery: %s", listing(left_out, 5))
-    if len({raster.grid.crs is None for raster in rasters}) > 1:
-        lost = next(raster for raster in rasters if raster.grid.crs is None)
-        raise LandcoverError(f"{lost.path} has no CRS, unlike the files beside it.\nAssign its CRS, or move it away.")
-    return rasters
+def _warn_of_repeats(granules: Sequence[Granule], source: PathLike) -> None:
+    first = granules[0].grid
+    shared = [overlap(first, granule.grid) for granule in granules[1:]]
+    if any(window and window.size > _SAME_GROUND * first.window.size for window in shared):
+        log.warning(
+            "%s shows the same ground more than once, and the first clear view is used. "
+            "If these are dates, give each its own --image.",
+            redact(source),
+        )
 
 
 def _group_by_ground(rasters: Sequence[Raster]) -> list[list[Raster]]:

@@ -17,8 +17,7 @@ from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.vrt import WarpedVRT
 
-from landcover.errors import LandcoverError, listing
-from landcover.geo.files import redact
+from landcover.errors import LandcoverError, listing, redact
 from landcover.geo.grid import PIXEL_SPACE, Grid, Window, lattice_offset, outline, overlap, pixel_ratio, same_crs
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
@@ -73,8 +72,8 @@ def reading(path: str) -> Iterator[None]:
         yield
     except GDAL_ERRORS as error:
         raise LandcoverError(
-            redact(f"cannot read {path} as a raster: {str(error.__cause__ or error).strip()}")
-            + "\nIf the file is damaged or incomplete, download or export it again."
+            f"cannot read {path} as a raster: {str(error.__cause__ or error).strip()}"
+            "\nIf the file is damaged or incomplete, download or export it again."
         ) from error
 
 
@@ -194,13 +193,12 @@ def open_raster(path: str) -> Raster:
         dataset = _cached((path, stamp), lambda: rasterio.open(path))
         if not dataset.count:
             raise LandcoverError(
-                f"{redact(path)} is a container with no bands of its own.\n"
-                f"Name one of: {listing(dataset.subdatasets, 4)}"
+                f"{path} is a container with no bands of its own.\nName one of: {listing(dataset.subdatasets, 4)}"
             )
         if "complex" in dataset.dtypes[0]:
-            raise LandcoverError(f"{redact(path)} holds complex numbers.\nConvert it to amplitude or decibels first.")
+            raise LandcoverError(f"{path} holds complex numbers.\nConvert it to amplitude or decibels first.")
         if dataset.transform.is_degenerate:
-            raise LandcoverError(f"{redact(path)} has pixels of no size.\nRepair its georeferencing.")
+            raise LandcoverError(f"{path} has pixels of no size.\nRepair its georeferencing.")
         alpha = _alpha_band(dataset)
         flags = dataset.mask_flag_enums[0]
         return Raster(

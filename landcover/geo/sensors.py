@@ -113,7 +113,7 @@ def _granule(sensor: Sensor, files: Mapping[str, str], codes: Sequence[str]) -> 
         log.warning("no %s file lies beside %s, so clouds are not masked", sensor.cloud_band, rasters[0].name)
     if rasters[0].grid.unplaced:
         raise LandcoverError(f"{rasters[0].path} has lost its georeferencing.\nDownload the product again.")
-    offset = sensor.offset if sensor.offset is not None else _sentinel_offset(rasters[0])
+    offset = sensor.offset if sensor.offset is not None else _sentinel_offset(rasters[0], rasters[-1])
     bands = (
         Band(raster, 1, sensor.bands[code], sensor.scale, offset) for raster, code in zip(rasters, codes, strict=True)
     )
@@ -135,7 +135,7 @@ def _metadata(path: str) -> bytes | None:
     return read_nearby(path, "MTD_MSIL2A.xml", levels=4)
 
 
-def _sentinel_offset(raster: Raster) -> float:
+def _sentinel_offset(raster: Raster, infrared: Raster) -> float:
     """Trust the metadata, unless the pixels show that a distributor has removed the shift."""
     metadata = _metadata(raster.path)
     baseline = re.search(r"_N(\d{4})_", raster.path)
@@ -146,14 +146,16 @@ def _sentinel_offset(raster: Raster) -> float:
         declared = int(baseline[1]) >= 400
     if declared is False:
         return 0.0
-    shifted = is_shifted(_counts(raster), declared=bool(declared))
+    # Haze lifts blue as the shift does, so with no metadata the infrared must agree.
+    counts = _counts(raster) if declared else np.concatenate([_counts(raster), _counts(infrared)])
+    shifted = is_shifted(counts, declared=bool(declared))
     if declared is None or not shifted:
         log.info("Sentinel-2 offset judged from the pixels of %s: %d", raster.name, -SENTINEL_SHIFT * shifted)
     return -SENTINEL_SHIFT * SENTINEL_2.scale * shifted
 
 
 def is_shifted(counts: NDArray[Any], *, declared: bool) -> bool:
-    """Whether Sentinel-2 blue counts carry the shift: then hardly any lie well below it."""
+    """Whether Sentinel-2 counts carry the shift: then hardly any lie well below it."""
     if not counts.size:
         return declared
     return bool(np.mean(counts < 0.9 * SENTINEL_SHIFT) < (0.05 if declared else 0.002))

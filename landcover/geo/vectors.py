@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
-from landcover.errors import LandcoverError, listing, unknown
-from landcover.geo.files import redact
+from landcover.errors import LandcoverError, listing, redact, unknown
 from landcover.geo.grid import Grid, describe_bounds
 from landcover.output import PathLike
 
@@ -56,8 +55,8 @@ def _reading(path: str) -> Iterator[None]:
             yield
     except (DataSourceError, DataLayerError, OSError, ValueError) as error:
         raise LandcoverError(
-            redact(f"cannot read {path} as a vector file: {error}")
-            + "\nCheck the path, and that a shapefile's .shx and .dbf lie beside it."
+            f"cannot read {path} as a vector file: {error}"
+            "\nCheck the path, and that a shapefile's .shx and .dbf lie beside it."
         ) from error
 
 
@@ -83,16 +82,14 @@ def read_vector(path: str, layer: str | None = None) -> "GeoDataFrame":
     if layer is not None:
         names = [name for name in names if name.casefold() == layer.casefold()]
         if not names:
-            raise unknown(f"layer of {redact(path)}", layer, layer_names(path))
+            raise unknown(f"layer of {path}", layer, layer_names(path))
     with _reading(path):
         if sum(pyogrio.read_info(path, layer=name)["features"] for name in names) > MAX_FEATURES:
-            raise LandcoverError(
-                f"{redact(path)} has over {MAX_FEATURES:,} features, the limit.\nClip it to the imagery."
-            )
+            raise LandcoverError(f"{path} has over {MAX_FEATURES:,} features, the limit.\nClip it to the imagery.")
         frames = [geopandas.read_file(path, layer=name, on_invalid="fix") for name in names]
         frames = [geopandas.read_parquet(path)] if _is_parquet(path) else [frame for frame in frames if len(frame)]
         if not sum(map(len, frames)):
-            raise LandcoverError(f"{redact(path)} holds no features.\nSave your edits in the GIS, or check the layer.")
+            raise LandcoverError(f"{path} holds no features.\nSave your edits in the GIS, or check the layer.")
         return pandas.concat(
             [frame.to_crs(frames[0].crs) if frame.crs else frame for frame in frames], ignore_index=True
         )
@@ -107,7 +104,7 @@ def with_crs(frame: "GeoDataFrame", path: str, stated: CRS | None, grid: Grid | 
     if frame.crs is None or not (frame.crs.is_geographic or frame.crs.is_projected) or "Undefined" in frame.crs.name:
         imagery = f"  the imagery spans {grid.describe_extent()}\n" if grid else ""
         raise LandcoverError(
-            f"{redact(path)} has no CRS\n"
+            f"{path} has no CRS\n"
             f"  it spans          {describe_bounds(tuple(frame.total_bounds), None)}\n"
             f"{imagery}State it with {option}, for instance {option} EPSG:4326 for longitude and latitude."
         )

@@ -15,8 +15,8 @@ from rasterio.io import MemoryFile
 from landcover import styles
 from landcover.geo.categories import legend_tag
 from landcover.geo.grid import Grid, Window
-from landcover.geo.imagery import OWN_OUTPUT_TAG
 from landcover.geo.raster import GDAL_ERRORS
+from landcover.geo.strays import OWN_OUTPUT_TAG
 from landcover.legend import Legend
 from landcover.output import replacing
 

@@ -72,12 +72,14 @@ def match(source: LabelSource, entries: Sequence[int], fold: Fold | None, target
     )
     keys: list[Value] = [item.name if by_name else item.code for item in own.classes]
     new = [item for item, key in zip(own.classes, keys, strict=True) if target.position(key) is None]
+    used = {own.classes[position] for position in lookup[list(entries)] if position != UNLABELLED}
+    strangers = [item for item in new if item in used]
     # A named scheme is complete, so a value outside it means that the reference uses another.
-    if len(new) * 2 > len(own) or (new and target.scheme and fold is None and not by_name):
+    if len(strangers) * 2 > len(used) or (strangers and target.scheme and fold is None and not by_name):
         raise LandcoverError(
             f"{source.name} has classes that are not among "
             f"{listing(f'{item.code} {item.name}' for item in target.classes)}: "
-            f"{listing(item.name if by_name else item.code for item in new)}.\n"
+            f"{listing(item.name if by_name else item.code for item in strangers)}.\n"
             f"Say what they mean with --legend, or what the map’s mean with --map-legend.{_hint(source, entries)}"
         )
     if not _has_names(target) and not by_name:

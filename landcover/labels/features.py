@@ -7,10 +7,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from landcover.errors import LandcoverError, listing
+from landcover.errors import LandcoverError, listing, redact
 from landcover.feedback import log
 from landcover.geo import shapes, vectors
-from landcover.geo.files import redact
 from landcover.geo.grid import Grid, Window, enclosing
 from landcover.geo.raster import Sampling
 from landcover.labels.fields import choose_field
@@ -88,10 +87,10 @@ class VectorLabels(LabelSource):
         if grid not in self._placed:
             parts, owners = shapely.get_parts(shapes.to_pixels(self.frame.geometry, grid), return_index=True)
             # A polygon smaller than a pixel may miss every pixel centre.
-            small = (shapely.get_dimensions(parts) == 2) & (shapely.area(parts) < 1.5)
+            small = (shapely.get_dimensions(parts) == 2) & (shapely.area(parts) < 0.999)
             marks = shapely.point_on_surface(parts[small])
             centres = shapely.points(np.floor(shapely.get_coordinates(marks)) + 0.5) if len(marks) else marks
-            missed = ~shapely.contains(parts[small], centres) & (shapely.area(parts[small]) < 0.999)
+            missed = ~shapely.contains(parts[small], centres)
             parts[np.flatnonzero(small)[missed]] = marks[missed]
             points = shapely.get_type_id(parts) == shapely.GeometryType.POINT
             parts[points] = shapely.points(np.floor(shapely.get_coordinates(parts[points])) + 0.5)

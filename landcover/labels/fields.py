@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from landcover.errors import LandcoverError, listing, unknown
 from landcover.labels.source import MAX_VALUES
 from landcover.legend import Value
-from landcover.legend.classes import value_key
+from landcover.legend.classes import tidy, value_key
 
 _CLASS_LIKE = re.compile(r"class|label|cover|categor|(?<![a-z])(lc|lulc|type)(?![a-z])", re.IGNORECASE)
 _ROW_NUMBER = re.compile(r"(ogc_)?fid|objectid|index", re.IGNORECASE)
@@ -46,7 +46,7 @@ def _column(table: pandas.DataFrame, field: str) -> Column | None:
     spellings: dict[Value, str] = {}
     for key, value in zip(keys, raw_values, strict=True):
         if key != "":
-            spellings.setdefault(key, " ".join(str(value).split()))
+            spellings.setdefault(key, tidy(value))
     values = list(spellings)
     entries = np.array([values.index(key) if key != "" else -1 for key in keys] + [-1])[raw_entries]
     return Column(field, values, list(spellings.values()), entries) if len(values) <= MAX_VALUES else None

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from landcover.errors import LandcoverError, listing
+from landcover.errors import LandcoverError, listing, redact
 from landcover.feedback import log
 from landcover.geo.categories import stated_classes
-from landcover.geo.files import find_rasters, redact
+from landcover.geo.files import find_rasters
 from landcover.geo.grid import Grid, Window, overlap, union
 from landcover.geo.imagery import mosaic_grid
 from landcover.geo.naming import tile_key
@@ -113,7 +113,7 @@ class RasterLabels(LabelSource):
         return union(windows) if windows else None
 
     def describe_extent(self) -> str:
-        return mosaic_grid([raster.grid for raster in self.rasters[:1]]).describe_extent()
+        return mosaic_grid([raster.grid for raster in self.rasters]).describe_extent()
 
     def own_class(self, entry: int, position: int) -> LandClass:
         value = self.values[entry]

@@ -1,6 +1,7 @@
 """A class, a legend of classes, and a fold from label values into a legend."""
 
 import colorsys
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -28,9 +29,14 @@ KNOWN_COLOURS = {
 }
 
 
+def tidy(value: object) -> str:
+    """Text on one line, without the control characters that XML cannot hold."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f\ufffe\uffff]", " ", unicodedata.normalize("NFC", str(value))).split())
+
+
 def value_key(value: object) -> Value:
     """One spelling for 11, 11.0 and '11', and for 'Open  Water' and 'open water'."""
-    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
+    text = tidy(value).casefold()
     try:
         return int(float(text)) if float(text).is_integer() else text
     except ValueError:

@@ -8,7 +8,7 @@ from typing import Any
 from PIL import ImageColor
 
 from landcover.errors import LandcoverError
-from landcover.legend.classes import Fold, LandClass, Value, default_colour, hex_colour, make_legend, value_key
+from landcover.legend.classes import Fold, LandClass, Value, default_colour, hex_colour, make_legend, tidy, value_key
 from landcover.legend.products import ENC6
 from landcover.text import read_text, read_yaml
 
@@ -48,7 +48,7 @@ def read_legend_file(path: Path) -> Fold:
         )
     codes = _codes(path, classes, owners)
     members = [
-        LandClass(codes[key], " ".join(row["class"].split()), _colour(path, row, position))
+        LandClass(codes[key], tidy(row["class"]), _colour(path, row, position))
         for position, (key, row) in enumerate(classes.items())
     ]
     return Fold(make_legend(members, path, path.name), {value: codes.get(key) for value, key in owners.items()})
@@ -61,7 +61,7 @@ def _column(heading: object) -> str | None:
 
 def _csv_rows(path: Path) -> list[Row]:
     """The rows under the first line that reads as a header, whichever separator it uses."""
-    lines = read_text(path).splitlines()
+    lines = read_text(path).splitlines(keepends=True)
     for start, line in enumerate(lines[:50]):
         for separator in ",;\t|":
             columns = [_column(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from landcover.errors import LandcoverError, needs_extra
+from landcover.errors import LandcoverError, needs_extra, redact
 from landcover.feedback import log
-from landcover.geo.files import redact
 from landcover.geo.grid import Window
 from landcover.geo.raster import gdal_session
 from landcover.mapping.inference import Engine, open_engine

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from landcover import styles
+from landcover.errors import LandcoverError
 from landcover.geo.categories import UNTRAINED_TAG
 from landcover.geo.footprint import TrainedPixels
 from landcover.geo.grid import Grid, Window
@@ -22,6 +23,15 @@ def optional_files(path: Path) -> list[str]:
     rasters = [companion(path, kind) for kind in KINDS]
     sidecars = [f"{raster.name}{suffix}" for raster in (path, *rasters) for suffix in (".aux.xml", ".ovr")]
     return [*(raster.name for raster in rasters), rasters[1].with_suffix(".qml").name, *sidecars]
+
+
+def refuse_to_replace_a_style(path: Path) -> None:
+    """A style of the map's name may be the user's own, for another layer. One left by a deleted map of ours may go."""
+    style = path.with_suffix(".qml")
+    if style.exists() and not style.read_bytes().startswith(styles.as_qml("").splitlines()[0].encode()):
+        raise LandcoverError(
+            f"{style} already exists, and the map's style would replace it.\nAdd --overwrite, or choose another --out."
+        )
 
 
 class MapWriter:

@@ -21,7 +21,7 @@ from landcover.geo.scene import Layer, Scene
 from landcover.legend import UNLABELLED
 from landcover.mapping import matching
 from landcover.mapping.inference import open_engine
-from landcover.mapping.outputs import KINDS, MapWriter, optional_files
+from landcover.mapping.outputs import KINDS, MapWriter, optional_files, refuse_to_replace_a_style
 from landcover.mapping.windows import MapJob, Mapped
 from landcover.models.run import TRAINED_PIXELS, Run, open_run
 from landcover.output import PathLike, check_output, staged
@@ -78,8 +78,11 @@ def predict(
             folder=bool(pictures),
             suffixes=() if pictures else (".tif", ".tiff"),
         )
+        if not overwrite and not pictures:
+            refuse_to_replace_a_style(target)
         scene = matching.match_bands(scene, stored.info)
-        matching.check_values(scene, stored.info)
+        if not {sampled_hash(path)[1] for path in files[:50]} <= {seen.sha256 for seen in stored.info.inputs}:
+            matching.check_values(scene, stored.info)  # the training imagery itself needs no check
         scale = matching.resolution_scale(scene, stored.info)
         area, inside = scene.grid.window, None
         if region is not None:

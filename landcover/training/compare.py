@@ -96,7 +96,10 @@ def compare(
                 *describe_split(data),
                 f"Each network had {bench.budget.steps} steps of {bench.step_pixels:,} pixels.",
             ]
-            origin = {"Imagery": Path(chosen.image[0]).name, "Labels": Path(str(chosen.labels)).name}
+            origin = {
+                "Imagery": Path(sources.scene.dates[0].source).name,
+                "Labels": Path(sources.labels.source.name).name,
+            }
             rows = write_comparison(space.result, trials, data.legend.names, target_accuracy, facts, origin)
     return Comparison(target, rows)
 

@@ -80,7 +80,7 @@ def _describe_imagery(scene: Scene, preview: Pixels) -> Inspection:
     grid, share = scene.grid, float(preview.valid.mean())
     granule = scene.dates[0].granules[0]
     names = [
-        name or f"{band.raster.name} band {band.index}"
+        name or band.raster.name + f" band {band.index}" * (len(band.raster.indexes) > 1)
         for name, band in zip(scene.dates[0].band_names, granule.bands, strict=True)
     ]
     crs = "no CRS" if grid.crs is None else grid.crs.to_wkt().split('"')[1]

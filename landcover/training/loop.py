@@ -141,7 +141,7 @@ class Fit:
         waiting = range(self.done, first + steps)
         # On a CPU a loading thread would only take cores from the network.
         batches = map(load, waiting) if device.type == "cpu" or on_device else in_background(load, waiting, threads=4)
-        saved = time.monotonic()
+        due = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
         for step, (pixels, truth) in zip(waiting, batches, strict=True):
             if device.type == "cpu":  # dropout must not depend on where a run was resumed
                 torch.default_generator.manual_seed(hash((plan.config.seed, step, ranks.rank())) % 2**63)
@@ -153,12 +153,11 @@ class Fit:
             self.done = step + 1
             if self.done in self.milestones:
                 self._validate()
-            if (
-                self.done in (*self.milestones, first + steps)
-                or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS
-            ):
+            if self.done in (*self.milestones, first + steps) or time.monotonic() > due:
+                started = time.monotonic()
                 self._save()
-                saved = time.monotonic()
+                # A large model is saved less often, so that saving stays near 2 % of the time.
+                due = started + max(_SECONDS_BETWEEN_CHECKPOINTS, 50 * (time.monotonic() - started))
             advance()
 
     def _validate(self) -> None:

@@ -1,6 +1,5 @@
 """Fills the run folder once training is over."""
 
-import json
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,10 +10,10 @@ import torch
 from landcover import styles
 from landcover.assessment.classmap import open_map
 from landcover.assessment.metrics import Metrics
+from landcover.errors import redact
 from landcover.feedback import log
 from landcover.fingerprint import sampled_hash
 from landcover.geo import shapes
-from landcover.geo.files import redact
 from landcover.geo.footprint import TrainedPixels
 from landcover.geo.geopackage import StyledLayer, features_on, write_geopackage
 from landcover.geo.grid import overlap
@@ -85,6 +84,8 @@ def _describe(plan: Plan, data: TrainingData, outcome: Outcome) -> RunInfo:
         *(path for source, _ in labels.sources for path in source.paths),
     ]
     config = plan.resolved().model_dump(mode="json")
+    config |= {key: list(map(redact, config[key])) for key in ("image", "extra")}
+    config |= {key: config[key] and redact(config[key]) for key in ("labels", "corrections")}
     return RunInfo(
         landcover_version=version("landcover"),
         model=plan.config.model,
@@ -99,7 +100,7 @@ def _describe(plan: Plan, data: TrainingData, outcome: Outcome) -> RunInfo:
             **{key: value.tolist() for key, value in outcome.final.calibrator.state_dict().items()}
         ),
         seed=plan.config.seed,
-        config=json.loads(redact(json.dumps(config, indent=0))),
+        config=config,
         inputs=[
             Fingerprint(name=Path(redact(path)).name, size=size, sha256=digest, origin=origins.get(path))
             for path in paths

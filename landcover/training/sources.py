@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from landcover.config import TrainConfig
-from landcover.errors import LandcoverError
+from landcover.errors import LandcoverError, unknown
 from landcover.feedback import log
 from landcover.geo.files import find_rasters
 from landcover.geo.grid import Grid, Window
@@ -47,8 +47,15 @@ def open_sources(config: TrainConfig, scene: Scene | None = None, *, quiet: bool
     where = {"grids": list(zones), "tiles": scene.rasters, "imagery": scene.dates[0].source, "wanted": has_imagery}
     options = LabelOptions(config.label_field, config.label_band, config.label_crs, config.label_layer)
     labels = open_labels(config.labels, options, fold, **where)  # type: ignore[arg-type]
+    if own := set(labels.source.paths) & {raster.path for raster in scene.rasters}:
+        raise LandcoverError(
+            f"{own.pop()} is given both as imagery and as labels, so the model would see its answers.\n"
+            "Put the labels in a file of their own."
+        )
     if config.corrections is not None:
         corrections = open_labels(config.corrections, LabelOptions(), None, target=labels.legend, **where)  # type: ignore[arg-type]
+        if fold and (strange := set(corrections.legend.names) - set(labels.legend.names)):
+            raise unknown(f"class in {config.corrections}:", min(strange), labels.legend.names)
         log.info("Corrections: %s pixels from %s", f"{corrections.pixels:,}", corrections.source.name)
         labels = labels.overruled_by(corrections)
     if not quiet:

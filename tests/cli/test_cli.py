@@ -18,7 +18,9 @@ def test_help_imports_nothing_heavy():
     assert re.fullmatch(r"landcover \S+ \(torch \S+, GDAL \S+\)\n", cli("--version").stdout)
 
 
-@pytest.mark.parametrize("command", [registered.callback for registered in app.registered_commands], ids=lambda command: command.__name__)
+@pytest.mark.parametrize(
+    "command", [registered.callback for registered in app.registered_commands], ids=lambda command: command.__name__
+)
 def test_each_command_is_the_function_of_its_name(command):
     parameters = inspect.signature(getattr(landcover, command.__name__)).parameters
     for name, option in inspect.signature(command).parameters.items():
@@ -50,8 +52,17 @@ def test_a_mistake_gets_one_message_and_exit_code_2(synthetic, run, tmp_path, ar
 
 
 def test_the_demo_runs_with_no_network(tmp_path):
-    guard = "import sys; sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and __import__('os')._exit(9))"
-    done = subprocess.run([sys.executable, "-c", f"{guard}\nfrom landcover.cli import main; main()", "demo", "--steps", "80"], cwd=tmp_path, capture_output=True, text=True)
+    guard = (
+        "import os, sys
+"
+        "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(9))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", f"{guard}\nfrom landcover.cli import main; main()", "demo", "--steps", "80"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stderr
     assert "no wetland" in done.stderr and "Open landcover-demo/report/report.qgz" in done.stdout
     metrics = json.loads((tmp_path / "landcover-demo" / "report" / "metrics.json").read_text())

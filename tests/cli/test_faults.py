@@ -23,20 +23,43 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="u
 def start(*arguments, **options):
     # A shell's background job inherits an ignored Ctrl-C.
     listen = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    return subprocess.Popen([*LANDCOVER, *map(str, arguments)], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, **listen, **options)
+    return subprocess.Popen(
+        [*LANDCOVER, *map(str, arguments)],
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+        **listen,
+        **options,
+    )
 
 
 @pytest.fixture(scope="module")
 def large(run, tmp_path_factory):
     """Sixteen chunks of imagery, and their map from one unbroken process."""
     folder = tmp_path_factory.mktemp("large")
-    image = write(folder / "image.tif", np.tile(synthetic_image(synthetic_classes(1024, 1024), noise=400), (1, 8, 1)), tiled=True, compress="lzw")
+    image = write(
+        folder / "image.tif",
+        np.tile(synthetic_image(synthetic_classes(1024, 1024), noise=400), (1, 8, 1)),
+        tiled=True,
+        compress="lzw",
+    )
     return image, read(landcover.predict(run, image, folder / "map.tif").path)
 
 
 def test_training_ends_the_same_after_kills(synthetic, tmp_path):
     (tmp_path / "job.yaml").write_text("batch_size: 4\nsteps: 120\nlast_fit: true\naugment: [GaussNoise]")
-    job = ["train", "--config", tmp_path / "job.yaml", "--image", synthetic.image, "--labels", synthetic.labels, "--device", "cpu", "--out"]
+    job = [
+        "train",
+        "--config",
+        tmp_path / "job.yaml",
+        "--image",
+        synthetic.image,
+        "--labels",
+        synthetic.labels,
+        "--device",
+        "cpu",
+        "--out",
+    ]
     cli(*job, tmp_path / "unbroken")
     for blow, step in ((signal.SIGKILL, 40), (signal.SIGINT, 80), (signal.SIGKILL, 120)):
         with start(*job, tmp_path / "broken", "--resume") as process:
@@ -80,15 +103,51 @@ def test_a_full_disk_leaves_no_half_written_map(run, large, tmp_path, room):
 
 def test_a_cluster_gives_the_same_map_though_a_worker_dies(run, large, tmp_path):
     port = free_port()
-    address, quiet = f"tcp://127.0.0.1:{port}", {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
-    scheduler = ["scheduler", "--host", "127.0.0.1", "--port", str(port), "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = ["worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    address, quiet = (
+        f"tcp://127.0.0.1:{port}",
+        {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path},
+    )
+    scheduler = [
+        "scheduler",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    worker = [
+        "worker",
+        address,
+        "--host",
+        "127.0.0.1",
+        "--nthreads",
+        "1",
+        "--no-nanny",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
     with ExitStack() as stack:
-        processes = [stack.enter_context(subprocess.Popen([program("dask"), *words], **quiet)) for words in (scheduler, worker, worker)]
+        processes = [
+            stack.enter_context(subprocess.Popen([program("dask"), *words], **quiet))
+            for words in (scheduler, worker, worker)
+        ]
         for process in processes:
             stack.callback(process.kill)
-        wait_until(lambda: listening(port) and all(any(link.raddr and link.raddr.port == port for link in psutil.Process(each.pid).net_connections()) for each in processes[1:]))
-        with start("predict", run.folder, "--image", large[0], "--out", tmp_path / "map.tif", "--scheduler", address) as client:
+        wait_until(
+            lambda: (
+                listening(port)
+                and all(
+                    any(link.raddr and link.raddr.port == port for link in psutil.Process(each.pid).net_connections())
+                    for each in processes[1:]
+                )
+            )
+        )
+        with start(
+            "predict", run.folder, "--image", large[0], "--out", tmp_path / "map.tif", "--scheduler", address
+        ) as client:
             wait_until(lambda: len(list(tmp_path.rglob("[0-9]*.tif"))) >= 3 or client.poll() is not None)
             processes[1].kill()
             messages = client.stderr.read()
@@ -99,10 +158,24 @@ def test_a_cluster_gives_the_same_map_though_a_worker_dies(run, large, tmp_path)
 def test_two_training_processes_share_costs_and_count_each_pixel_once(tmp_path):
     classes = synthetic_classes(300, 600)
     image, labels = write(tmp_path / "image.tif", synthetic_image(classes)), write(tmp_path / "labels.tif", classes)
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
     job = ["train", "--image", image, "--labels", labels, "--out", tmp_path / "run", "--steps", "36", "--device", "cpu"]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    done = subprocess.run([*launch, ROOT / "tests" / "support" / "record_rank.py", *job], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=400)
+    done = subprocess.run(
+        [*launch, ROOT / "tests" / "support" / "record_rank.py", *job],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=400,
+    )
     assert done.returncode == 0, done.stderr
     first, second = (json.loads((tmp_path / f"rank-{rank}.json").read_text()) for rank in (0, 1))
     assert first["costs"] == second["costs"] and not np.allclose(first["costs"], 1)

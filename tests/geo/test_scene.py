@@ -14,7 +14,7 @@ from rasterio.transform import from_origin
 from rasterio.warp import calculate_default_transform
 
 from landcover import LandcoverError, open_scene
-from landcover.geo.files import redact
+from landcover.errors import redact
 from landcover.geo.grid import Grid, Window
 from landcover.geo.imagery import by_crs
 from tests.support.synthetic import BANDS, NORTH, TRANSFORM, UTM, WEST, landsat_product, shifted, write
@@ -242,3 +242,13 @@ def test_limits_are_refused_before_any_read(tmp_path):
 def test_secrets_are_cut_from_addresses():
     assert redact("see https://me:pw@host/a.tif?st=1&sig=abc%2F now") == "see https://host/a.tif now"
     assert redact("tiles/B?.tif") == "tiles/B?.tif"
+
+
+def test_a_class_raster_among_the_bands_is_left_out(tmp_path, synthetic):
+    for name, values in {
+        "one": synthetic.pixels[0],
+        "three": synthetic.classes.astype(np.float32),
+        "two": synthetic.pixels[1],
+    }.items():
+        write(tmp_path / f"{name}.tif", values)
+    assert_array_equal(open_scene(tmp_path).read().values, synthetic.pixels[:2])

@@ -86,5 +86,7 @@ def test_a_step_reads_no_value_from_the_model():
             return torch.enable_grad()  # the meta device has no autocast
 
     trainer = make_trainer(NoValues(torch.device("meta"), torch.float32))
-    logits = trainer.step(torch.empty(4, 3, 16, 16, device="meta"), torch.empty(4, 16, 16, dtype=torch.uint8, device="meta"), 1.0)
+    logits = trainer.step(
+        torch.empty(4, 3, 16, 16, device="meta"), torch.empty(4, 16, 16, dtype=torch.uint8, device="meta"), 1.0
+    )
     assert logits.shape == (4, 3, 16, 16) and logits.is_meta

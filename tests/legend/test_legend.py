@@ -34,6 +34,10 @@ def test_files_as_people_save_them(tmp_path, name, text):
     assert fold_of(tmp_path, text, name) == (classes, table)
 
 
+def test_names_lose_what_xml_cannot_hold(tmp_path):
+    assert fold_of(tmp_path, 'value,class\n1,"salt\nmarsh\x00"')[0][0].name == "salt marsh"
+
+
 def test_codes_in_the_map(tmp_path):
     assert fold_of(tmp_path, "value,class\n0,sand\n95,marsh")[1] == {0: 0, 95: 95}
     assert fold_of(tmp_path, "value,class\n1,wetland\n2,wetland\n3,Forest")[1] == {1: 6, 2: 6, 3: 3}

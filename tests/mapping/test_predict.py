@@ -224,6 +224,9 @@ def test_inputs_are_never_overwritten(synthetic, run, tmp_path):
         with pytest.raises(LandcoverError, match="is the input"):
             landcover.predict(run, source, image, overwrite=True)
     assert_array_equal(read(image), synthetic.pixels)
+    (tmp_path / "roads.qml").write_text("my own style")
+    with pytest.raises(LandcoverError, match=r"roads.qml already exists"):
+        landcover.predict(run, image, tmp_path / "roads.tif")
 
 
 def test_a_map_saved_among_the_imagery_is_no_band(synthetic, run, mapped, tmp_path):

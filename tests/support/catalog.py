@@ -35,7 +35,14 @@ class Files(BaseHTTPRequestHandler):
     def _answer(self):
         server, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
         server.requests.append(self.path)
-        fault = next((fault for fault in server.faults if fault["times"] and re.search(fault["path"], f"{self.command} {self.path}")), {"kind": None, "times": 1})
+        fault = next(
+            (
+                fault
+                for fault in server.faults
+                if fault["times"] and re.search(fault["path"], f"{self.command} {self.path}")
+            ),
+            {"kind": None, "times": 1},
+        )
         fault["times"] -= 1
         if fault["kind"] == "drop":
             return
@@ -51,7 +58,9 @@ class Files(BaseHTTPRequestHandler):
 
     def _content(self, body):
         if not self.path.startswith("/files/"):
-            request = urllib.request.Request(self.server.api + self.path, body or None, {"Content-Type": "application/json"})
+            request = urllib.request.Request(
+                self.server.api + self.path, body or None, {"Content-Type": "application/json"}
+            )
             try:
                 with urllib.request.urlopen(request) as reply:
                     return 200, {"Content-Type": "application/json"}, reply.read()
@@ -71,10 +80,23 @@ def _item(folder, url, collection, name, assets, properties, crs=UTM):
     transform, links = TRANSFORM, {}
     for key, values in assets.items():
         if crs != UTM:
-            transform, width, height = calculate_default_transform(UTM, crs, 112 * 4, 96 * 4, *pixel_box(0, 0, 96, 112).bounds)
-            values, _ = reproject(values, np.zeros((height, width), values.dtype), src_transform=TRANSFORM, src_crs=UTM, dst_transform=transform, dst_crs=crs)
+            transform, width, height = calculate_default_transform(
+                UTM, crs, 112 * 4, 96 * 4, *pixel_box(0, 0, 96, 112).bounds
+            )
+            values, _ = reproject(
+                values,
+                np.zeros((height, width), values.dtype),
+                src_transform=TRANSFORM,
+                src_crs=UTM,
+                dst_transform=transform,
+                dst_crs=crs,
+            )
         write(folder / f"{name}_{key}.tif", values, crs=crs, transform=transform, driver="COG", nodata=0)
-        links[key] = {"href": f"{url}/files/{name}_{key}.tif?sig={TOKEN}", "type": "image/tiff; application=geotiff; profile=cloud-optimized", "roles": ["data"]}
+        links[key] = {
+            "href": f"{url}/files/{name}_{key}.tif?sig={TOKEN}",
+            "type": "image/tiff; application=geotiff; profile=cloud-optimized",
+            "roles": ["data"],
+        }
     bounds = transform_bounds(crs, 4326, *array_bounds(*values.shape, transform))
     return {
         "type": "Feature",
@@ -105,7 +127,11 @@ def _items(folder, url):
         return {"datetime": f"{date}T15:00:00Z", "eo:cloud_cover": 10, **more}
 
     def during(year):
-        return {"datetime": None, "start_datetime": f"{year}-01-01T00:00:00Z", "end_datetime": f"{year}-12-31T23:59:59Z"}
+        return {
+            "datetime": None,
+            "start_datetime": f"{year}-01-01T00:00:00Z",
+            "end_datetime": f"{year}-12-31T23:59:59Z",
+        }
 
     for year, classes in {2016: CLASSES, 2024: LATER_CLASSES}.items():
         for date in (f"{year - 1}-12-20", f"{year}-04-01", f"{year}-07-01", f"{year}-10-01"):
@@ -114,14 +140,26 @@ def _items(folder, url):
         yield item("landsat-c2-l2", f"summer{seed}", _landsat(CLASSES, seed, clouds), taken(f"2016-08-{seed}"))
     yield item("landsat-c2-l2", "east", _landsat(CLASSES, 0, covers=np.s_[56:]), taken("2010-07-01"))
     yield item("landsat-c2-l2", "west", _landsat(CLASSES, 0, covers=np.s_[:56]), taken("2010-07-02"), crs="EPSG:32617")
-    overcast = item("landsat-c2-l2", "overcast", _landsat(CLASSES, 0, np.s_[:]), taken("2010-01-01", **{"eo:cloud_cover": 99}))
+    overcast = item(
+        "landsat-c2-l2", "overcast", _landsat(CLASSES, 0, np.s_[:]), taken("2010-01-01", **{"eo:cloud_cover": 99})
+    )
     yield from (overcast | {"id": f"{prefix}-overcast-{at}"} for prefix in "0z" for at in range(110))  # several pages
-    baselines = {"01-10": ("03.01", 0, {}), "04-10": ("04.00", 1000, {}), "07-10": ("05.00", 0, {"earthsearch:boa_offset_applied": False})}
+    baselines = {
+        "01-10": ("03.01", 0, {}),
+        "04-10": ("04.00", 1000, {}),
+        "07-10": ("05.00", 0, {"earthsearch:boa_offset_applied": False}),
+    }
     for day, (baseline, shift, more) in baselines.items():
         bands = (synthetic_image(CLASSES) + shift)[[0, 1, 2, 2, 3, 3, 3, 3, 4, 5]]
-        keys = "blue green red rededge1 rededge2 rededge3 nir nir08 swir16 swir22 scl" if more else "B02 B03 B04 B05 B06 B07 B08 B8A B11 B12 SCL"
+        keys = (
+            "blue green red rededge1 rededge2 rededge3 nir nir08 swir16 swir22 scl"
+            if more
+            else "B02 B03 B04 B05 B06 B07 B08 B8A B11 B12 SCL"
+        )
         assets = dict(zip(keys.split(), [*bands, np.full((96, 112), 4, np.uint8)], strict=True))
-        yield item("sentinel-2-l2a", f"s2-{day}", assets, taken(f"2022-{day}", **{"s2:processing_baseline": baseline}, **more))
+        yield item(
+            "sentinel-2-l2a", f"s2-{day}", assets, taken(f"2022-{day}", **{"s2:processing_baseline": baseline}, **more)
+        )
     yield item("noaa-c-cap", "ccap2016", {"data": CCAP}, during(2016))
     yield item("noaa-c-cap", "ccap2010", {"data": CCAP * 0}, during(2010))  # a year that left this place out
     yield item("usda-cdl", "cdl", {"cropland": np.full((96, 112), 111, np.uint8)}, during(2019))
@@ -144,10 +182,21 @@ def serve_files(folder):
 @contextmanager
 def serve_catalog(folder):
     with serve_files(folder) as server, rasterio.Env():
-        (folder / "items.json").write_text(json.dumps({"type": "FeatureCollection", "features": list(_items(folder, server.url))}))
+        (folder / "items.json").write_text(
+            json.dumps({"type": "FeatureCollection", "features": list(_items(folder, server.url))})
+        )
         port = free_port()
         server.api = f"http://127.0.0.1:{port}"
-        command = [program("rustac"), "serve", str(folder / "items.json"), "--create-collections", "--addr", server.url, "--bind", f"127.0.0.1:{port}"]
+        command = [
+            program("rustac"),
+            "serve",
+            str(folder / "items.json"),
+            "--create-collections",
+            "--addr",
+            server.url,
+            "--bind",
+            f"127.0.0.1:{port}",
+        ]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as api:
             try:
                 wait_until(lambda: listening(port), 30)

@@ -281,6 +281,9 @@ def test_bad_settings_leave_nothing_behind(synthetic, tmp_path, quick_train, opt
 
 
 def test_data_that_cannot_train(synthetic, tmp_path, quick_train):
+    stack = write(tmp_path / "stack.tif", np.concatenate([synthetic.pixels, synthetic.classes[None]]))
+    with pytest.raises(LandcoverError, match="both as imagery and as labels"):
+        quick_train(stack, stack, label_band=7)
     with pytest.raises(LandcoverError, match=r"one.tif gives a single class"):
         quick_train(synthetic.image, write(tmp_path / "one.tif", np.ones_like(synthetic.classes)))
     with pytest.raises(LandcoverError, match=r"blank.tif is all cloud or nodata"):
