@@ -152,7 +152,11 @@ def _group_by_ground(rasters: Sequence[Raster]) -> list[list[Raster]]:
             groups.append([raster])
     names = [[name_in_file(raster.stem) for raster in group] for group in groups]
     flat = [name for group in names for name in group]
-    if all(flat) and len(set(flat)) == len(flat) == sum(len(raster.indexes) for raster in rasters):
+    stacked = all(
+        (part := overlap(rasters[0].grid, group[0].grid)) and 2 * part.size > rasters[0].grid.window.size
+        for group in groups
+    )
+    if stacked and all(flat) and len(set(flat)) == len(flat) == sum(len(raster.indexes) for raster in rasters):
         return [list(rasters)]  # bands of one scene, clipped to different extents
     return groups
 

@@ -51,7 +51,7 @@ def gdal_session() -> Iterator[None]:
 
 
 def close_files() -> None:
-    """Close what this thread has open. Windows cannot rename an open file."""
+    """Close what this thread has open. Windows cannot replace or delete an open file."""
     vars(_handles).clear()
 
 

@@ -27,6 +27,8 @@ def to_pixels(geometry: "GeoSeries", grid: Grid) -> Shapes:
         geometry = geometry.to_crs(grid.crs.to_wkt())
     shapes = np.array(geometry.to_numpy())
     shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
+    if grid.unplaced and geometry.total_bounds[1] < 0:  # drawn in QGIS, which shows a plain picture below zero
+        return transformed(shapes, Affine.scale(1, -1))
     return transformed(shapes, ~grid.transform)
 
 

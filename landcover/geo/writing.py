@@ -13,6 +13,7 @@ from rasterio.dtypes import dtype_rev, typename_fwd
 from rasterio.io import MemoryFile
 
 from landcover import styles
+from landcover.feedback import log
 from landcover.geo.categories import legend_tag
 from landcover.geo.grid import Grid, Window
 from landcover.geo.raster import GDAL_ERRORS
@@ -56,6 +57,8 @@ class PartsRaster:
             draft.write_bytes(memory.getbuffer())
 
     def finish(self, path: Path, tags: Tags | None = None, resampling: str = "average") -> None:
+        if self.grid.window.size > 10**8:
+            log.info("Compressing %s", path.name)
         mosaic = self.folder / "mosaic.vrt"
         ElementTree(self._mosaic(tags or {})).write(mosaic, encoding="utf-8")
         options = {

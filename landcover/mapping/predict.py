@@ -16,7 +16,7 @@ from landcover.fingerprint import job_key, sampled_hash
 from landcover.geo.footprint import TrainedPixels
 from landcover.geo.grid import Grid, Window
 from landcover.geo.imagery import Sources, as_list, open_scene
-from landcover.geo.raster import gdal_session, open_raster
+from landcover.geo.raster import close_files, gdal_session, open_raster
 from landcover.geo.scene import Layer, Scene
 from landcover.legend import UNLABELLED
 from landcover.mapping import matching
@@ -105,6 +105,7 @@ def predict(
                 write_map(job, window, writer, mapper, inside=None if pictures else inside)
                 writer.finish(space.result / name, _trained_here(trained, part, stored))
                 counts += writer.classes.counts()
+            close_files()
     if not counts.any():
         log.warning(
             "the map is empty: %s is all cloud or nodata%s",

@@ -14,7 +14,7 @@ from landcover.errors import LandcoverError
 from landcover.feedback import log
 from landcover.fingerprint import job_key
 from landcover.geo.imagery import Sources as Paths
-from landcover.geo.raster import gdal_session
+from landcover.geo.raster import close_files, gdal_session
 from landcover.models import run as layout
 from landcover.output import PathLike, Workspace, check_output, staged
 from landcover.training.sources import Sources, open_sources
@@ -133,6 +133,7 @@ def _train(config: TrainConfig, sources: Sources, target: Path, resume: bool) ->
             work = space.scratch / "work"
             shutil.rmtree(work, ignore_errors=True)
             stack.callback(shutil.rmtree, work, ignore_errors=True)
+            stack.callback(close_files)
         else:
             work = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="landcover-")))
         ranks.gathered(None)  # no process looks for a checkpoint before the first has cleared stale ones

@@ -112,3 +112,13 @@ def test_all_ground_is_equally_likely_across_windows_and_latitudes(tmp_path):
     assert len(points) == 6400
     assert (points.geometry.y < 30).mean() == pytest.approx(0.5 / np.sin(np.radians(80)), abs=0.02)
     assert (points.geometry.x < 30).mean() == pytest.approx(0.5, abs=0.02)
+
+
+def test_a_sample_of_a_picture_with_no_georeferencing_comes_back(synthetic, tmp_path):
+    picture = write(tmp_path / "map.tif", synthetic.classes, crs=None, transform=None)
+    path = landcover.sample(picture, tmp_path / "points.gpkg", map_legend="enc6").path
+    points = geopandas.read_file(path, layer="sample")
+    points["reference"] = [NAMES[code - 1] for code in points.stratum]
+    points.to_file(path, layer="sample")
+    adjusted = landcover.report(picture, path, tmp_path / "report", map_legend="enc6").metrics["area_adjusted"]
+    assert (adjusted["unit"], adjusted["overall_accuracy"]["estimate"]) == ("pixels", pytest.approx(1))

@@ -53,8 +53,7 @@ def test_a_mistake_gets_one_message_and_exit_code_2(synthetic, run, tmp_path, ar
 
 def test_the_demo_runs_with_no_network(tmp_path):
     guard = (
-        "import os, sys
-"
+        "import os, sys\n"
         "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(9))"
     )
     done = subprocess.run(

@@ -252,3 +252,13 @@ def test_a_class_raster_among_the_bands_is_left_out(tmp_path, synthetic):
     }.items():
         write(tmp_path / f"{name}.tif", values)
     assert_array_equal(open_scene(tmp_path).read().values, synthetic.pixels[:2])
+
+
+def test_tiles_named_like_bands_are_tiles_and_clipped_bands_are_bands(tmp_path, synthetic):
+    band = synthetic.pixels[0]
+    write(tmp_path / "tiles" / "B1.tif", band[:, :50])
+    write(tmp_path / "tiles" / "B2.tif", band[:, 50:], transform=shifted(0, 50))
+    assert_array_equal(open_scene(tmp_path / "tiles").read().values, band[None])
+    write(tmp_path / "bands" / "B1.tif", band)
+    write(tmp_path / "bands" / "B2.tif", band[:70])
+    assert open_scene(tmp_path / "bands").read().valid.sum(axis=0).tolist() == [70] * 112

@@ -7,8 +7,11 @@ from torch.testing import assert_close
 
 import landcover
 from landcover import LandcoverError
+from landcover.mapping.torch_engine import TorchEngine
+from landcover.models.device import choose_hardware
 from landcover.models.library import load_matched, match_channels
 from landcover.models.onnx import open_session
+from landcover.models.run import open_run
 from landcover.models.table import MODELS, Inputs, recipe_for
 from tests.support.programs import ROOT, missing
 from tests.support.synthetic import NAMES, landsat_product, read, synthetic_classes, synthetic_image, write
@@ -114,10 +117,6 @@ def test_the_export_takes_a_product_as_it_is_stored(synthetic, tmp_path, quick_t
 @pytest.mark.parametrize("through", ["onnx", "safetensors"])
 def test_a_run_of_format_1_gives_its_recorded_map(tmp_path, through):
     """Every later release must pass this without a change to the stored files."""
-    from landcover.mapping.torch_engine import TorchEngine
-    from landcover.models.device import choose_hardware
-    from landcover.models.run import open_run
-
     stored = ROOT / "tests" / "stored" / "format-1"
     if through == "onnx":
         mapped = read(landcover.predict(stored / "run", stored / "synthetic_image.tif", tmp_path / "map.tif").path)

@@ -82,14 +82,20 @@ def scale(options: Namespace) -> None:
     """25 against 250 megapixels."""
     image, labels, work = _prepare(options)
     run = _any_run(image, labels, work)
-    show("megapixels", "predict", "report")
+    show("megapixels", "predict", "reading and writing alone", "report")
     for size in (25, 250):
         large, truth = (
             mirror(image, work / f"zion-{size}.tif", size),
             mirror(labels.with_name("test.tif"), work / f"test-{size}.tif", size),
         )
         mapping = landcover("predict", run, "--image", large, "--out", work / "map.tif")
-        show(size, mapping, landcover("report", work / "map.tif", "--reference", truth, "--out", work / "report"))
+        copying = timed([Path(__file__).with_name("read_and_write.py"), large, work / "map.tif", work / "copy.tif"])
+        show(
+            size,
+            mapping,
+            copying,
+            landcover("report", work / "map.tif", "--reference", truth, "--out", work / "report"),
+        )
 
 
 def commands(options: Namespace) -> None:
