@@ -129,9 +129,7 @@ class Raster:
             if (offset := lattice_offset(grid, self.grid)) is not None:
                 return self._read_direct(indexes, part, part.shift(-offset[0], -offset[1]))
             if sampling == "preview" and self._parallel_to(grid):
-                source = outline(self.grid, grid.crop(part))
-                source = source and source.intersect(self.grid.window)
-                return source and self._read_direct(indexes, part, source)
+                return self._read_preview(indexes, grid, part)
             _, warped = _cached((self, grid, sampling), lambda: self._warped(grid, sampling))
             values = warped.read(list(indexes), window=part.ranges)
         return Piece(part, values, np.isfinite(values))
@@ -139,6 +137,18 @@ class Raster:
     def _parallel_to(self, grid: Grid) -> bool:
         relative = ~grid.transform @ self.grid.transform
         return same_crs(grid.crs, self.grid.crs) and relative.is_rectilinear and relative.a > 0 and relative.e > 0
+
+    def _read_preview(self, indexes: Sequence[int], grid: Grid, part: Window) -> Piece:
+        """In strips that fit GDAL's cache. It reads band by band, and would decode each block for each band."""
+        rows = max(1, round(256 * pixel_ratio(grid, self.grid)))
+        strips = []
+        for strip in part.split(rows, part.width):
+            source = outline(self.grid, grid.crop(strip))
+            strips.append(
+                self._read_direct(indexes, strip, (source and source.intersect(self.grid.window)) or Window(0, 0, 1, 1))
+            )
+        _, values, valid = zip(*strips, strict=True)
+        return Piece(part, np.concatenate(values, axis=1), np.concatenate(valid, axis=1))
 
     def _read_direct(self, indexes: Sequence[int], part: Window, source: Window) -> Piece:
         dataset = self.dataset()

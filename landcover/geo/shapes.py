@@ -1,6 +1,6 @@
 """Vector geometry in pixel coordinates, and burnt into windows."""
 
-import json
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,5 +53,16 @@ def burn(shapes: Shapes, values: NDArray[Any], window: Window) -> NDArray[np.int
 
 
 def _geojson(parts: Shapes) -> list[dict[str, Any]]:
-    """Many times faster than asking each geometry for its `__geo_interface__`."""
-    return list(json.loads(f"[{','.join(shapely.to_geojson(parts))}]"))
+    """Polygons are converted together, which is many times faster than asking each for its `__geo_interface__`."""
+    is_polygon = shapely.get_type_id(parts) == shapely.GeometryType.POLYGON
+    polygons: list[Any] = []
+    if is_polygon.any():
+        _, coordinates, (ring_starts, polygon_starts) = shapely.to_ragged_array(parts[is_polygon], include_z=False)
+        points = list(zip(*coordinates.T.tolist(), strict=True))
+        rings = [points[start:end] for start, end in pairwise(ring_starts.tolist())]
+        polygons = [rings[start:end] for start, end in pairwise(polygon_starts.tolist())]
+    outlines = iter(polygons)
+    return [
+        {"type": "Polygon", "coordinates": next(outlines)} if polygon else part.__geo_interface__
+        for part, polygon in zip(parts, is_polygon, strict=True)
+    ]

@@ -25,4 +25,6 @@ class Calibrator(nn.Module):
         lead = -torch.where(leads, -1e4, behind).amax(1, keepdim=True)
         bend = (base * lead).clamp(0.2, 10).log()
         own = torch.where(leads, self.by_class[:, None, None], -1e4).amax(1, keepdim=True)
-        return (behind * base * (own + self.by_lead[0] * bend + self.by_lead[1] * bend**2).exp()).softmax(1)
+        # Spelt out, since ONNX Runtime's softmax is slow on any axis but the last.
+        odds = (behind * (base * (own + (self.by_lead[0] + self.by_lead[1] * bend) * bend).exp())).exp()
+        return odds / odds.sum(1, keepdim=True)

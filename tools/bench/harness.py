@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +13,13 @@ from numpy.typing import NDArray
 
 SCENES = ("zion", "raleigh", "delta")
 LEAST_TEST_PIXELS = 200
+# A child's peak memory starts at its parent's, so a small process does the launching.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+code = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(code, time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -27,18 +32,12 @@ class Cost(NamedTuple):
 
 def timed(command: Sequence[object], expect: int = 0, **environment: str) -> Cost:
     """The wall time and peak memory of a process, start-up included."""
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *map(str, command)], stdout=output, stderr=output, env=os.environ | environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        seconds = time.perf_counter() - started
-        if process.returncode != expect:
-            output.seek(0)
-            raise SystemExit(f"{command} failed:\n{output.read()}")
-    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    words = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, command)]
+    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment, check=True)
+    code, seconds, memory = map(float, done.stdout.split())
+    if code != expect:
+        raise SystemExit(f"{command} failed:\n{done.stderr}")
+    return Cost(seconds, memory * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
 def landcover(*arguments: object, **environment: str) -> Cost:
