@@ -5,6 +5,7 @@ from typing import Any
 import geopandas
 import numpy as np
 import pandas
+import rasterio
 import shapely
 import torch
 from rasterio.crs import CRS
@@ -50,7 +51,8 @@ class SceneDataset(GeoDataset):  # type: ignore[misc]
             raise IndexError(f"{query} lies outside the scene, which spans {self.bounds[:2]}")
         height, width = round((y.stop - y.start) / y.step), round((x.stop - x.start) / x.step)
         grid = Grid(CRS.from_wkt(self.crs.to_wkt()), from_origin(x.start, y.stop, x.step, y.step), height, width)
-        pixels = self.scene.on(grid).read()
+        with rasterio.Env(GDAL_NUM_THREADS="1"):  # in a forked loader, GDAL would wait for threads that are gone
+            pixels = self.scene.on(grid).read()
         return {
             "image": torch.from_numpy(np.where(np.isnan(pixels.values), np.float32(self.fill), pixels.values)),
             "valid": torch.from_numpy(pixels.valid),

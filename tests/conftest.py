@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import landcover
-from landcover.geo.raster import gdal_session
+from landcover.geo.raster import close_files
 from tests.support.catalog import serve_catalog
 from tests.support.programs import ROOT, missing
 from tests.support.synthetic import BANDS, synthetic_classes, synthetic_image, write
@@ -18,8 +18,8 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def _session(caplog):
     caplog.set_level(logging.INFO, "landcover")
-    with gdal_session():
-        yield
+    yield
+    close_files()
 
 
 @pytest.fixture(scope="session")

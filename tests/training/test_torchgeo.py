@@ -24,7 +24,11 @@ def test_a_scene_works_with_torchgeo_samplers_and_intersections(synthetic, tmp_p
     assert_array_equal((sample["image"] * 1e4).round(), synthetic.pixels[:, 20:50, 10:30])
     both = scene & mask_dataset(synthetic.labels)
     batch = next(
-        iter(DataLoader(both, 4, sampler=GridGeoSampler(both, 32, 32), collate_fn=stack_samples, num_workers=2))
+        iter(
+            DataLoader(
+                both, 4, sampler=GridGeoSampler(both, 32, 32), collate_fn=stack_samples, num_workers=2, timeout=60
+            )
+        )
     )
     assert batch["image"].shape == (4, 6, 32, 32)
     assert batch["image"][:, 3][batch["mask"] == 1].max() < 0.06  # water is dark in the near infrared
