@@ -18,7 +18,9 @@ class RecurrentNet(nn.Module):
 
         super().__init__()
         self.dates, self.bands_per_date, self.extras = dates, bands_per_date, extras
-        self.cells = nn.ModuleList(ConvLSTMCell(inputs, WIDTH, (3, 3)) for inputs in (bands_per_date + extras, WIDTH))
+        self.cells = nn.ModuleList(
+            ConvLSTMCell(inputs, WIDTH, (3, 3)) for inputs in (bands_per_date + extras + dates, WIDTH)
+        )
         self.dense = nn.Sequential(nn.Conv2d(WIDTH, WIDTH, 1), nn.ReLU(inplace=True))
         self.head = nn.Conv2d(WIDTH, classes, 1)
 
@@ -28,7 +30,10 @@ class RecurrentNet(nn.Module):
         blank = torch.zeros_like(pixels[:, :1]).repeat(1, WIDTH, 1, 1)
         states = [(blank, blank) for _ in self.cells]
         for date in range(self.dates):
-            signal = torch.cat([pixels[:, date * self.bands_per_date : (date + 1) * self.bands_per_date], extras], 1)
+            bands = pixels[:, date * self.bands_per_date : (date + 1) * self.bands_per_date]
+            # Which date this is: once one is skipped, the order alone no longer tells.
+            which = [blank[:, :1] + float(other == date) for other in range(self.dates)]
+            signal = torch.cat([bands, extras, *which], 1)
             for layer, cell in enumerate(self.cells):
                 output, memory = cell(signal, states[layer])
                 if self.dates > 1:
