@@ -78,8 +78,7 @@ class Comparer:
     @property
     def block_side(self) -> int:
         """A power of two that cuts the reference into about a hundred blocks."""
-        area = sum(extent.window.size for extent in self.reference.extents)
-        return int(np.clip(2 ** round(math.log2(max(area, 1) / 100) / 2), 8, CELL))
+        return int(np.clip(2 ** round(math.log2(max(self.reference.spanned, 1) / 100) / 2), 8, CELL))
 
 
 @dataclass

@@ -138,6 +138,10 @@ class Scene:
     def on(self, grid: Grid) -> "Scene":
         return Scene(grid, self.dates, self.extras)
 
+    def by_layer(self, values: NDArray[np.float32], axis: int) -> list[NDArray[np.float32]]:
+        """Views of `values`, one for each layer. `axis` runs over the bands."""
+        return np.split(values, np.cumsum([len(layer.band_names) for layer in self.layers])[:-1], axis=axis)
+
     def covers(self, window: Window) -> bool:
         """False if the window certainly holds no imagery. Reads nothing."""
         return any(footprints.touching(window) for footprints in self._footprints[: len(self.dates)])
@@ -154,7 +158,7 @@ class Scene:
         """Read a window, which may reach past the edges."""
         window = window or self.grid.window
         values = np.empty((self.band_count, *window.shape), np.float32)
-        stacks = np.split(values, np.cumsum([len(layer.band_names) for layer in self.layers])[:-1])
+        stacks = self.by_layer(values, axis=0)
         usable = [
             self._mosaic(layer, footprints, window, sampling, stack)
             for layer, footprints, stack in zip(self.layers, self._footprints, stacks, strict=True)

@@ -54,6 +54,11 @@ class Labels:
     def source(self) -> LabelSource:
         return self.sources[0][0]
 
+    @property
+    def spanned(self) -> int:
+        """The pixels inside the extents, labelled or not."""
+        return sum(extent.window.size for extent in self.extents)
+
     def overruled_by(self, corrections: "Labels") -> "Labels":
         """`corrections` must have been matched to this legend, to which they may have added classes."""
         sources = self.in_legend(corrections.legend).sources + corrections.sources

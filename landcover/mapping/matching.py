@@ -65,7 +65,7 @@ def resolution_scale(scene: Scene, info: RunInfo) -> float:
 def check_values(scene: Scene, info: RunInfo) -> None:
     """Refuse another scale or band order, and warn of imagery that is merely unfamiliar."""
     sample = _sample(scene)
-    stacks = np.split(sample, np.cumsum([len(layer.band_names) for layer in scene.layers])[:-1], axis=1)
+    stacks = scene.by_layer(sample, axis=1)
     for at, (layer, trained, stack) in enumerate(zip(scene.layers, info.normalisation.layers, stacks, strict=True)):
         values = stack[np.isfinite(stack).all(axis=1)].astype(float)
         if len(values) < 20:

@@ -106,8 +106,7 @@ def report(
 
 
 def _most_sample_pixels(labels: Labels) -> float:
-    spanned = sum(extent.window.size for extent in labels.extents)
-    return np.inf if labels.source.is_points else 1.5 * labels.source.feature_count or 0.1 * spanned
+    return np.inf if labels.source.is_points else 1.5 * labels.source.feature_count or 0.1 * labels.spanned
 
 
 def write_report(

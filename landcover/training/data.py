@@ -72,13 +72,17 @@ class TrainingData:
     def validation_counts(self) -> NDArray[np.int64]:
         return np.asarray(self.counts[self.held].sum(axis=0))
 
+    def counts_of(self, labels: Column) -> NDArray[np.int64]:
+        """Pixels by class in `training_labels` or `all_labels`."""
+        return self.training_counts if labels is self.training_labels else np.asarray(self.counts.sum(axis=0))
+
     def validation_labels(self, patch: Patch, part: Window | None = None) -> NDArray[np.uint8]:
         in_training = patch.read(self.training_labels, part) != UNLABELLED
         return np.where(in_training, np.uint8(UNLABELLED), patch.read(self.all_labels, part))
 
     def draw(self, labels: Column, most: int) -> Iterator[tuple[Patch, int, NDArray[np.int64]]]:
         """About `most` random pixels of each class, as rows of the store, by patch and class."""
-        totals = self.training_counts if labels is self.training_labels else self.counts.sum(axis=0)
+        totals = self.counts_of(labels)
         random = np.random.default_rng(0)
         for patch in self.patches:
             classes = patch.read(labels)

@@ -97,7 +97,7 @@ def _describe_imagery(scene: Scene, preview: Pixels) -> Inspection:
 
 def _part_of(sources: Sources) -> tuple[Sources, float]:
     extents = sources.labels.extents
-    total = sum(extent.window.size for extent in extents)
+    total = sources.labels.spanned
     if total <= _MOST_PIXELS or sources.labels.source.feature_count:
         return sources, 1.0
     picked = [

@@ -60,7 +60,7 @@ def find_anchors(data: TrainingData, labels: Column) -> Anchors:
         kept=np.bincount([position for _, position, _ in drawn], [len(positions) for _, _, positions in drawn]).astype(
             np.int64
         ),
-        pixels=data.training_counts if labels is data.training_labels else data.counts.sum(axis=0),
+        pixels=data.counts_of(labels),
     )
 
 

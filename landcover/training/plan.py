@@ -27,8 +27,7 @@ _STATISTICS_VALUES = 2_000_000
 def has_few_labels(sources: Sources) -> bool:
     """True for points and hand-drawn polygons; false for labels that cover the ground."""
     labels = sources.labels
-    spanned = sum(extent.window.size for extent in labels.extents)
-    return labels.pixels < 5000 or labels.pixels < min(0.15 * spanned, 200_000)
+    return labels.pixels < 5000 or labels.pixels < min(0.15 * labels.spanned, 200_000)
 
 
 def choose_recipe(config: TrainConfig, sources: Sources) -> Recipe:
@@ -57,7 +56,7 @@ def measure_bands(data: TrainingData) -> Normalisation:
     """Statistics of the training pixels alone."""
     scene = data.sources.scene
     sample, _ = data.sample(_STATISTICS_VALUES // scene.band_count)
-    stacks = np.split(sample, np.cumsum([len(layer.band_names) for layer in scene.layers])[:-1], axis=1)
+    stacks = scene.by_layer(sample, axis=1)
     measured = []
     for layer, stack in zip(scene.layers, stacks, strict=True):
         if not len(clear := stack[np.isfinite(stack).all(axis=1)]):

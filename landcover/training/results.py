@@ -79,10 +79,6 @@ def _describe(plan: Plan, data: TrainingData, outcome: Outcome) -> RunInfo:
         for raster in scene.rasters
         if scene.grid.unplaced
     }
-    paths = [
-        *(raster.path for raster in scene.rasters),
-        *(path for source, _ in labels.sources for path in source.paths),
-    ]
     config = plan.resolved().model_dump(mode="json")
     config |= {key: list(map(redact, config[key])) for key in ("image", "extra")}
     config |= {key: config[key] and redact(config[key]) for key in ("labels", "corrections")}
@@ -103,7 +99,7 @@ def _describe(plan: Plan, data: TrainingData, outcome: Outcome) -> RunInfo:
         config=config,
         inputs=[
             Fingerprint(name=Path(redact(path)).name, size=size, sha256=digest, origin=origins.get(path))
-            for path in paths
+            for path in data.sources.paths
             for size, digest in [sampled_hash(path)]
         ],
     )

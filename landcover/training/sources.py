@@ -23,6 +23,12 @@ class Sources:
     """The scene again, cut where its tiles change CRS."""
     labels: Labels
 
+    @property
+    def paths(self) -> list[str]:
+        """Every input file."""
+        label_paths = [path for source, _ in self.labels.sources for path in source.paths]
+        return [raster.path for raster in self.scene.rasters] + label_paths
+
 
 def open_imagery(config: TrainConfig) -> Scene:
     label_files = [

@@ -24,8 +24,7 @@ class Blocks:
 
     def __init__(self, grid: Grid, labels: Labels) -> None:
         self.grid = grid
-        area = sum(extent.window.size for extent in labels.extents)
-        self.side = int(np.clip(math.sqrt(area / _TARGET_BLOCKS), 4, 1024))
+        self.side = int(np.clip(math.sqrt(labels.spanned / _TARGET_BLOCKS), 4, 1024))
         self._numbers: dict[tuple[int, int], int] = {}
         centres = labels.source.centres(grid)
         self.of_features = None if centres is None else self._number(*(centres[:, ::-1] // self.side).astype(int).T)

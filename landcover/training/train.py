@@ -89,16 +89,13 @@ def checked_target(config: TrainConfig, file: PathLike | None, overwrite: bool) 
 
 
 def training_key(config: TrainConfig, sources: Sources, *more: object) -> str:
-    paths = [
-        *(raster.path for raster in sources.scene.rasters),
-        *(path for source, _ in sources.labels.sources for path in source.paths),
-    ]
     # Files count by their stamps, so the same job resumes from another working folder.
     settings = config.model_dump(
         exclude={"image", "extra", "labels", "corrections", "legend", "out", "memory_gb", "device"}
     )
     return job_key(
-        [settings, sources.labels.legend, [lookup.tolist() for _, lookup in sources.labels.sources], more], paths
+        [settings, sources.labels.legend, [lookup.tolist() for _, lookup in sources.labels.sources], more],
+        sources.paths,
     )
 
 
