@@ -64,6 +64,9 @@ class Region:
         self.window = enclosing(np.round([left, right]), np.round([top, bottom])).intersect(grid.window) or grid.window
         self._tree = shapely.STRtree(inside)
 
+    def touches(self, window: Window) -> bool:
+        return bool(len(self._tree.query(shapes.box(window), predicate="intersects")))
+
     def mask(self, window: Window) -> NDArray[np.bool_]:
         near = self._tree.geometries[self._tree.query(shapes.box(window))]
         return shapes.burn(near, np.ones(len(near), int), window) > 0

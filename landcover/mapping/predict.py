@@ -1,25 +1,21 @@
 """`predict`: streams imagery through a run's model into a map."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from affine import Affine
-from numpy.typing import NDArray
 
 from landcover.bridge import Imagery, as_files
-from landcover.errors import LandcoverError
 from landcover.feedback import log, progress
 from landcover.fingerprint import job_key, sampled_hash
 from landcover.geo.footprint import TrainedPixels
-from landcover.geo.grid import Grid, Window
+from landcover.geo.grid import Window
 from landcover.geo.imagery import Sources, as_list, open_scene
-from landcover.geo.raster import close_files, gdal_session, open_raster
-from landcover.geo.scene import Layer, Scene
+from landcover.geo.raster import close_files, gdal_session
 from landcover.legend import UNLABELLED
-from landcover.mapping import matching
+from landcover.mapping import matching, pictures
 from landcover.mapping.inference import open_engine
 from landcover.mapping.outputs import KINDS, MapWriter, optional_files, refuse_to_replace_a_style
 from landcover.mapping.windows import MapJob, Mapped
@@ -28,7 +24,7 @@ from landcover.output import PathLike, check_output, staged
 from landcover.parallel import in_background
 
 if TYPE_CHECKING:
-    from landcover.geo.region import RegionLike
+    from landcover.geo.region import Region, RegionLike
 
 Mapper = Callable[[MapJob, Sequence[Window]], Iterator[tuple[Window, Mapped]]]
 
@@ -64,46 +60,37 @@ def predict(
     with gdal_session(), as_files(image) as sources:
         scene = open_scene(sources, extra)
         files = [raster.path for raster in scene.rasters]
-        pictures = _pictures(scene)
-        target = Path(out).expanduser().resolve()
-        if pictures and target.suffix.lower() in (".tif", ".tiff"):
-            raise LandcoverError(
-                f"the pictures in {scene.dates[0].source} have no georeferencing, so each gets its own map.\n"
-                "Give a folder as --out."
-            )
-        target = check_output(
-            out,
-            [run, *files, *as_list(extra), region],
-            overwrite,
-            folder=bool(pictures),
-            suffixes=() if pictures else (".tif", ".tiff"),
-        )
-        if not overwrite and not pictures:
-            refuse_to_replace_a_style(target)
+        inputs = [run, *files, *as_list(extra), region]
+        if loose := pictures.are_loose(scene):
+            pictures.check_request(scene, out, region is not None)
+            target = check_output(out, inputs, overwrite, folder=True)
+        else:
+            target = check_output(out, inputs, overwrite, folder=False, suffixes=(".tif", ".tiff"))
+            if not overwrite:
+                refuse_to_replace_a_style(target)
         scene = matching.match_bands(scene, stored.info)
         if not {sampled_hash(path)[1] for path in files[:50]} <= {seen.sha256 for seen in stored.info.inputs}:
             matching.check_values(scene, stored.info)  # the training imagery itself needs no check
         scale = matching.resolution_scale(scene, stored.info)
-        area, inside = scene.grid.window, None
+        outline = None
         if region is not None:
             from landcover.geo.region import Region
 
             outline = Region(region, scene.grid, scene.dates[0].source, region_crs)
-            area, inside = outline.window, outline.mask
 
         key = job_key([stored.info.checksums, region, region_crs, probabilities], [*files, str(region)])
         mapper = _cluster_mapper(scheduler, device, precision) if scheduler else local_mapper(stored, device, precision)
-        targets = _pictures(scene) or {target.name: scene}
-        stale = [file for name in targets for file in optional_files(Path(name))]
+        maps = pictures.separate(scene) if loose else {target.name: scene}
+        stale = [file for name in maps for file in optional_files(Path(name))]
         trained = TrainedPixels.from_json(stored.read(TRAINED_PIXELS))
         counts = np.zeros(len(stored.info.legend), np.int64)
-        with staged(target, folder=bool(pictures), job=key, resume=resume, stale=stale) as space:
-            for name, part in targets.items():
+        with staged(target, folder=loose, job=key, resume=resume, stale=stale) as space:
+            for name, part in maps.items():
                 job = MapJob(stored, part.on(part.grid.scaled(scale)), part.grid, scale, probabilities)
-                window = part.grid.window if pictures else area
-                writer = MapWriter(space.scratch / name, part.grid.crop(window), stored.info, KINDS * probabilities)
-                write_map(job, window, writer, mapper, inside=None if pictures else inside)
-                writer.finish(space.result / name, _trained_here(trained, part, stored))
+                area = outline.window if outline else part.grid.window
+                writer = MapWriter(space.scratch / name, part.grid.crop(area), stored.info, KINDS * probabilities)
+                write_map(job, area, writer, mapper, outline)
+                writer.finish(space.result / name, pictures.trained_here(trained, part, stored))
                 counts += writer.classes.counts()
             close_files()
     if not counts.any():
@@ -137,55 +124,21 @@ def write_map(
     area: Window,
     writer: MapWriter,
     mapper: Mapper,
-    *,
+    outline: "Region | None" = None,
     chunks: Sequence[Window] | None = None,
-    inside: Callable[[Window], NDArray[np.bool_]] | None = None,
 ) -> None:
     """Map `area`, or only these `chunks` of it, skipping what the writer already has."""
     wanted = [
         chunk
         for chunk in chunks or job.chunks(area)
-        if job.has_imagery(chunk) and (inside is None or inside(chunk).any())
+        if job.has_imagery(chunk) and (not outline or outline.touches(chunk))
     ]
     waiting = [chunk for chunk in wanted if not writer.has(chunk.shift(-area.row, -area.col))]
     if len(waiting) < len(wanted):
         log.info("Resuming: %d of %d windows are done", len(wanted) - len(waiting), len(wanted))
     with progress("Mapping", len(wanted), len(wanted) - len(waiting)) as advance:
         for chunk, mapped in mapper(job, waiting):
-            classes = (
-                mapped.classes if inside is None else np.where(inside(chunk), mapped.classes, np.uint8(UNLABELLED))
-            )
-            writer.write(chunk.shift(-area.row, -area.col), Mapped(classes, mapped.probabilities))
+            if outline:
+                mapped = mapped._replace(classes=np.where(outline.mask(chunk), mapped.classes, np.uint8(UNLABELLED)))
+            writer.write(chunk.shift(-area.row, -area.col), mapped)
             advance()
-
-
-def _pictures(scene: Scene) -> dict[str, Scene]:
-    """For a sheet of pictures with no georeferencing, each as a scene of its own, by its map's name."""
-    layer = scene.dates[0]
-    if len(layer.granules) == 1 or not open_raster(scene.rasters[0].path).grid.unplaced:
-        return {}
-    if len(scene.layers) > 1:
-        raise LandcoverError(
-            f"the pictures in {layer.source} have no georeferencing to align dates or extra layers by.\n"
-            "Map one at a time."
-        )
-    pictures: dict[str, Scene] = {}
-    for granule in layer.granules:
-        grid = Grid(None, Affine.identity(), *granule.grid.window.shape)
-        bands = tuple(replace(band, raster=replace(band.raster, grid=grid)) for band in granule.bands)
-        name = f"{granule.bands[0].raster.stem}.tif"
-        if name in pictures:
-            raise LandcoverError(
-                f"two pictures in {layer.source} would both be mapped as {name}.\nMap one subfolder at a time."
-            )
-        pictures[name] = Scene(grid, (Layer(layer.source, (replace(granule, bands=bands),)),))
-    return pictures
-
-
-def _trained_here(trained: TrainedPixels, scene: Scene, run: Run) -> TrainedPixels:
-    """With no georeferencing, only the very same file can be the ground that the model saw."""
-    if not scene.grid.unplaced:
-        return trained
-    _, digest = sampled_hash(scene.rasters[0].path)
-    origin = next((seen.origin for seen in run.info.inputs if seen.sha256 == digest), None)
-    return TrainedPixels() if origin is None else trained.moved(~Affine.translation(*origin))

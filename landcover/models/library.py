@@ -57,7 +57,8 @@ def build_library_network(
         raise unknown("weights", weights, WEIGHTS)
     if not encoder.startswith("tu-") and encoder not in smp.encoders.get_encoder_names():
         raise unknown("encoder", encoder, smp.encoders.get_encoder_names())
-    imagenet = "imagenet" if weights == "imagenet" else None
+    # timm's encoders carry the name of their weights in their own.
+    imagenet: Any = None if weights != "imagenet" else encoder.startswith("tu-") or "imagenet"
     try:
         network: Any = smp.create_model(architecture, encoder, imagenet, in_channels=channels, classes=classes)
         if weights in SATELLITE_WEIGHTS:

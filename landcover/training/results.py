@@ -16,8 +16,8 @@ from landcover.fingerprint import sampled_hash
 from landcover.geo import shapes
 from landcover.geo.footprint import TrainedPixels
 from landcover.geo.geopackage import StyledLayer, features_on, write_geopackage
-from landcover.geo.grid import overlap
 from landcover.geo.measure import pixel_metres
+from landcover.geo.scene import Footprints
 from landcover.legend import LandClass
 from landcover.mapping.outputs import MapWriter
 from landcover.mapping.predict import local_mapper, write_map
@@ -135,8 +135,8 @@ def _map_labelled_ground(
 ) -> Path:
     scene = data.sources.scene
     job = MapJob(run, scene, scene.grid, probabilities=True)
-    labelled = [window for patch in data.patches if (window := overlap(scene.grid, patch.grid.crop(patch.core)))]
-    chunks = [chunk for chunk in job.chunks(scene.grid.window) if any(chunk.intersect(window) for window in labelled)]
+    labelled = Footprints(scene.grid, [patch.grid.crop(patch.core) for patch in data.patches])
+    chunks = [chunk for chunk in job.chunks(scene.grid.window) if labelled.touching(chunk)]
     writer = MapWriter(scratch / "map", scene.grid, run.info, ("confidence",))
     write_map(job, scene.grid.window, writer, local_mapper(run, str(hardware.device), "auto"), chunks=chunks)
     writer.finish(scratch / "map.tif", trained)

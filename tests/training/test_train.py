@@ -174,6 +174,8 @@ def test_pictures_with_no_georeferencing(tmp_path, quick_train, masks):
             mask.putpalette([0, 0, 0, *colours.ravel()])
         mask.save(tmp_path / "masks" / f"mask_00{at}.png")
     run = quick_train(tmp_path / "images", tmp_path / "masks", last_fit=False)
+    with pytest.raises(landcover.LandcoverError, match="no georeferencing to place a region by"):
+        landcover.predict(run, tmp_path / "images", tmp_path / "maps", region=(1, 1, 20, 20))
     landcover.predict(run, tmp_path / "images", tmp_path / "maps")
     for at, classes in enumerate(truth):
         with rasterio.open(tmp_path / "maps" / f"img_{at}.tif") as made:
