@@ -79,14 +79,15 @@ def ranked_pairs(amounts: NDArray[Any]) -> list[Pair]:
     return [Pair(*divmod(int(flat), len(amounts))) for flat in order]
 
 
-def row_shares(counts: NDArray[Any]) -> Floats:
-    """Each reference class's pixels as shares that sum to one."""
-    return ratio(counts, counts.sum(axis=1, keepdims=True))
+def row_shares(counts: NDArray[Any], least_pixels: int = 0) -> Floats:
+    """Each reference class's pixels as shares that sum to one. Undefined for a class that is too small."""
+    pixels = counts.sum(axis=1, keepdims=True)
+    return ratio(counts, pixels * (pixels >= least_pixels))
 
 
 def worst_confusion(counts: NDArray[Any], least_pixels: int = 1) -> tuple[float, Pair | None]:
     """The largest share of a class given to one wrong class."""
-    shares = row_shares(counts) * (counts.sum(axis=1, keepdims=True) >= least_pixels)
+    shares = row_shares(counts, least_pixels)
     pairs = ranked_pairs(shares)
     return (float(shares[pairs[0]]), pairs[0]) if pairs else (0.0, None)
 

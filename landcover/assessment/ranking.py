@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from landcover.assessment.confusion import Totals, worst_confusion
+from landcover.assessment.confusion import Pair, Totals, ranked_pairs, row_shares, worst_confusion
 
 NO_DIFFERENCE = "no difference"
 MEASURES = {"overall_accuracy": 1, "mean_iou": 1, "worst_confusion": -1}
 """Each with the sign of an improvement."""
+_WORST_PAIRS = 3
 
 
 class Trial(NamedTuple):
@@ -31,6 +32,8 @@ def paired_difference(values: Sequence[float], baseline: Sequence[float], sign: 
 
     gaps = np.subtract(values, baseline)
     mean = float(gaps.mean())
+    if np.isnan(mean):
+        return Difference(mean, np.nan, np.nan, "no validation pixels")
     if len(gaps) < 2:
         return Difference(mean, np.nan, np.nan, "needs two seeds")
     margin = float(stdtrit(len(gaps) - 1, 0.975) * gaps.std(ddof=1) / np.sqrt(len(gaps)))
@@ -57,16 +60,17 @@ def summarise(
     trials: Sequence[Trial], baseline: Sequence[Trial] | None, names: Sequence[str], target: float
 ) -> Mapping[str, Any]:
     own = measure(trials)
-    _, pair = worst_confusion(
-        np.sum([trial.confusion for trial in trials], axis=0), least_class_pixels(trials[0]) * len(trials)
-    )
+    counts = np.mean([trial.confusion for trial in trials], axis=0)
+    shares = row_shares(counts, least_class_pixels(trials[0]))
+    worst = [{"mistake": _describe(pair, names), "share": shares[pair]} for pair in ranked_pairs(shares)[:_WORST_PAIRS]]
     arrivals = [
         next((entry["step"] for entry in trial.history if entry["overall_accuracy"] >= target), np.inf)
         for trial in trials
     ]
     return {
         **{name: float(np.mean(values)) for name, values in own.items()},
-        "worst_pair": pair and f"{names[pair.reference]} mapped as {names[pair.mapped]}",
+        "worst_pair": worst[0]["mistake"] if worst else None,
+        "worst_pairs": worst,
         "steps_to_target": float(np.median(arrivals)),
         "seconds": float(np.mean([trial.seconds for trial in trials])),
         "by_seed": own,
@@ -76,3 +80,26 @@ def summarise(
             if baseline
         },
     }
+
+
+def effects_of_costs(
+    named: Sequence[Pair], trials: Sequence[Trial], control: Sequence[Trial], names: Sequence[str]
+) -> list[dict[str, Any]]:
+    """What naming these mistakes did to each and to its opposite. `control` is the same with none named."""
+    effects = []
+    for mistake in dict.fromkeys(each for pair in named for each in (pair, Pair(pair.mapped, pair.reference))):
+        after, before = ([row_shares(np.array(trial.confusion))[mistake] for trial in own] for own in (trials, control))
+        effects.append(
+            {
+                "mistake": _describe(mistake, names),
+                "named": mistake in named,
+                "without": np.mean(before),
+                "with": np.mean(after),
+                "difference": paired_difference(after, before, -1)._asdict(),
+            }
+        )
+    return effects
+
+
+def _describe(pair: Pair, names: Sequence[str]) -> str:
+    return f"{names[pair.reference]} mapped as {names[pair.mapped]}"

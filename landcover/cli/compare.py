@@ -33,9 +33,16 @@ def compare(
 ) -> None:
     """Find which loss and model suit your data."""
     made = landcover.compare(**locals())
-    table = [["model, loss", "accuracy", "mean IoU", "worst confusion"]]
+    table = [["model, loss (against ce)", "accuracy", "mean IoU", "worst confusion"]]
     for row in made.rows:
         verdicts = {name: f" ({difference['verdict']})" for name, difference in row["differences"].items()}
         table.append([row["name"], *(f"{row[name]:.3f}{verdicts.get(name, '')}" for name in row["by_seed"])])
     print_table(table)
-    print(f"Verdicts are against ce, by 95 % intervals over the seeds. Open {near(made.folder / 'comparison.html')}.")
+    for row in made.rows:
+        for effect in row["named_costs"]:
+            if effect["with"] is not None:
+                print(
+                    f"{row['name']}: named costs take {effect['mistake']} from {effect['without']:.1%} "
+                    f"to {effect['with']:.1%} ({effect['difference']['verdict']})."
+                )
+    print(f"Verdicts are by 95 % intervals over the seeds. Open {near(made.folder / 'comparison.html')}.")

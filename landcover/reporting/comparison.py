@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from landcover.assessment.confusion import Pair
 from landcover.assessment.metrics import plain
-from landcover.assessment.ranking import MEASURES, Trial, measure, summarise
+from landcover.assessment.ranking import MEASURES, Trial, effects_of_costs, measure, summarise
 from landcover.reporting import page, tables
 from landcover.reporting.charts import Chart, Line
 
@@ -16,9 +17,11 @@ class Contender(NamedTuple):
     model: str
     loss: str | None
     """None for a classical baseline."""
+    control: bool = False
+    """True for the twin that leaves the named costs out, and so shows what they do."""
 
     def __str__(self) -> str:
-        return f"{self.model}, {self.loss}" if self.loss else self.model
+        return ", ".join(filter(None, (self.model, self.loss, "no named costs" * self.control)))
 
 
 def _baseline_of(contender: Contender, first: Contender) -> Contender | None:
@@ -32,6 +35,7 @@ def write_comparison(
     folder: Path,
     trials: Mapping[Contender, Sequence[Trial]],
     names: Sequence[str],
+    named: Sequence[Pair],
     target: float | None,
     facts: Sequence[str],
     sources: Mapping[str, str],
@@ -42,9 +46,15 @@ def write_comparison(
     for contender, own in trials.items():
         baseline = _baseline_of(contender, first)
         summary = summarise(own, trials[baseline] if baseline else None, names, target)
-        rows.append(
-            plain({"name": str(contender), **contender._asdict(), "against": baseline and str(baseline), **summary})
-        )
+        control = None if contender.control else trials.get(contender._replace(control=True))
+        row = {
+            "name": str(contender),
+            "model": contender.model,
+            "loss": contender.loss,
+            "against": baseline and str(baseline),
+        }
+        effects = effects_of_costs(named, own, control, names) if control else []
+        rows.append(plain({**row, **summary, "named_costs": effects}))
     tables.write_json(folder / "comparison.json", {"classes": names, "target_accuracy": target, "contenders": rows})
     tables.write_rows(folder / "comparison.csv", [_flat(row) for row in rows])
     charts = [
@@ -71,7 +81,9 @@ def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
         for name in MEASURES
         for suffix, key in (("", "mean"), ("_low", "low"), ("_high", "high"), ("_verdict", "verdict"))
     }
-    return {key: value for key, value in row.items() if key != "name" and not isinstance(value, dict)} | differences
+    return {
+        key: value for key, value in row.items() if key != "name" and not isinstance(value, dict | list)
+    } | differences
 
 
 def _curves(trials: Mapping[Contender, Sequence[Trial]], key: str, label: str) -> Chart:

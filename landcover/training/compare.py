@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from landcover.assessment.confusion import Pair
 from landcover.assessment.ranking import Trial
 from landcover.bridge import Imagery, Source
 from landcover.config import TrainConfig
@@ -74,6 +75,11 @@ def compare(
         networks = [name for name in model_names if name not in CLASSICAL] or ["compact"]
         contenders = [Contender(model, loss) for model in networks for loss in loss_names]
         contenders += [Contender(model, None) for model in model_names if model in CLASSICAL]
+        contenders += [
+            each._replace(control=True) for each in contenders if each.loss and _config_for(chosen, each, 0).costs
+        ]
+        if chosen.costs and not contenders[-1].control:
+            log.warning("no loss here has a cost matrix, so `costs` do nothing. Add matrix to --losses.")
         sources = open_sources(chosen)
         configs = [_config_for(chosen, Contender(model, "ce"), 0) for model in networks]
         margin = max(planning.context_needed(each, planning.choose_recipe(each, sources)) for each in configs)
@@ -100,7 +106,8 @@ def compare(
                 "Imagery": Path(sources.scene.dates[0].source).name,
                 "Labels": Path(sources.labels.source.name).name,
             }
-            rows = write_comparison(space.result, trials, data.legend.names, target_accuracy, facts, origin)
+            named = [Pair(*pair) for pair in planning.named_costs(chosen, data.legend)]
+            rows = write_comparison(space.result, trials, data.legend.names, named, target_accuracy, facts, origin)
     return Comparison(target, rows)
 
 
@@ -119,7 +126,7 @@ def _config_for(config: TrainConfig, contender: Contender, seed: int) -> TrainCo
     }
     if ":" not in contender.model:
         changes["weights"] = None
-    if find_costs(build_loss(str(contender.loss), 2)) is None:
+    if contender.control or find_costs(build_loss(str(contender.loss), 2)) is None:
         changes["costs"] = []
     return config.model_copy(update=changes)
 

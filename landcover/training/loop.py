@@ -24,7 +24,6 @@ from landcover.models.weights import to_safetensors
 from landcover.output import replacing
 from landcover.parallel import in_background
 from landcover.training import ranks
-from landcover.training.calibration import fit_calibrator
 from landcover.training.data import TrainingData
 from landcover.training.optimiser import schedule
 from landcover.training.plan import Plan, make_loss
@@ -112,7 +111,6 @@ class Fit:
         validated.load_state_dict(self.best)
         parts = ranks.gathered(self.validator.score(validated, self.hardware))
         logits, labels_seen = torch.cat([part.logits for part in parts], 1), torch.cat([part.labels for part in parts])
-        validated.calibrator = final.calibrator = fit_calibrator(logits, labels_seen).to(self.hardware.device)
         return Outcome(validated, final, Scores(logits, labels_seen), self.history, self.best_step)
 
     def _phase(self, labels: Column, first: int, steps: int, pace: float, advance: Any) -> None:

@@ -141,14 +141,19 @@ def make_loss(config: TrainConfig, data: TrainingData) -> PixelLoss:
     weights = np.ones(len(legend))
     for name, weight in config.class_weights.items():
         weights[_position(legend, name, "class_weights")] = weight
-    costs = {
-        (_position(legend, cost.reference, "costs"), _position(legend, cost.mapped, "costs")): cost.cost
-        for cost in config.costs
-    }
+    costs = named_costs(config, legend)
     changes = config.matrix.model_dump(exclude_none=True)
     _check_costs(costs, MatrixSettings(**changes).bound)
     options = LossOptions(weights.tolist(), (counts / counts.sum()).tolist(), costs, changes, config.mpce_floor)
     return build_loss(config.loss, len(legend), options)
+
+
+def named_costs(config: TrainConfig, legend: Legend) -> dict[tuple[int, int], float]:
+    """By the positions of (reference, mapped)."""
+    return {
+        (_position(legend, cost.reference, "costs"), _position(legend, cost.mapped, "costs")): cost.cost
+        for cost in config.costs
+    }
 
 
 def check_costs_apply(config: TrainConfig) -> None:

@@ -30,6 +30,7 @@ from landcover.models.run import Calibration, Fingerprint, Run, RunInfo, write_r
 from landcover.models.weights import to_onnx, to_safetensors
 from landcover.reporting import tables
 from landcover.reporting.report import RunFacts, write_report
+from landcover.training.calibration import fit_calibrator
 from landcover.training.data import TrainingData, describe_split
 from landcover.training.loop import Outcome
 from landcover.training.plan import Plan
@@ -39,6 +40,7 @@ def write_results(
     folder: Path, scratch: Path, plan: Plan, data: TrainingData, outcome: Outcome, hardware: Hardware
 ) -> Metrics:
     """Write the model, its history, the split and the validation report, whose metrics are returned."""
+    outcome.validated.calibrator = outcome.final.calibrator = fit_calibrator(*outcome.scores)
     info = _describe(plan, data, outcome)
     trained = data.footprint(data.all_labels if plan.last_steps else data.training_labels)
     run = write_run(

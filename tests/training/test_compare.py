@@ -6,6 +6,7 @@ import pytest
 import landcover
 from landcover.assessment.ranking import paired_difference
 from landcover.training import compare
+from tests.support.synthetic import synthetic_classes, synthetic_image, write
 
 
 def test_equal_contenders_rarely_differ_and_unequal_ones_do():
@@ -38,3 +39,24 @@ def test_compare_resumes_and_reports(synthetic, tmp_path, open_page, monkeypatch
     page = open_page(made.folder / "comparison.html")
     assert "linear, 1*ce against linear, ce: no difference" in page.inner_text("#summary")
     assert page.locator("svg polyline").count() == 6
+    assert page.locator("#costs").count() == 0
+
+
+def test_compare_shows_what_a_named_cost_does(tmp_path, open_page):
+    classes = np.array([3, 6], np.uint8)[synthetic_classes(classes=2) - 1]
+    classes[:2, :2] = 1  # water, in too few places to validate
+    image = write(tmp_path / "image.tif", synthetic_image(classes, noise=900))
+    costs = [{"reference": "Wetland", "mapped": mapped, "cost": 3} for mapped in ("forest", "water")]
+    options = {"losses": "matrix", "models": "linear", "steps": 60, "batch_size": 32, "legend": "enc6", "costs": costs}
+    made = landcover.compare(image, write(tmp_path / "labels.tif", classes), tmp_path / "out", **options)
+    plain, costly, control = made.rows
+    assert (control["name"], plain["named_costs"], control["named_costs"]) == ("linear, matrix, no named costs", [], [])
+    effects = {effect["mistake"]: effect for effect in costly["named_costs"]}
+    verdicts = {mistake: effect["difference"]["verdict"] for mistake, effect in effects.items()}
+    assert verdicts["wetland mapped as forest"] == "better"
+    assert verdicts["forest mapped as wetland"] == "worse"
+    assert verdicts["water mapped as wetland"] == "no validation pixels"
+    shares = {pair["mistake"]: pair["share"] for pair in control["worst_pairs"]}
+    assert effects["wetland mapped as forest"]["without"] == pytest.approx(shares["wetland mapped as forest"])
+    page = open_page(made.folder / "comparison.html")
+    assert "forest mapped as wetland (the opposite)" in page.inner_text("#costs")
