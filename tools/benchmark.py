@@ -5,6 +5,8 @@ scale     25 against 250 megapixels
 commands  every other command, and awkward inputs
 steps     one training step, by loss and model; needs no GDAL and no data
 dense     accuracy on the test blocks of the three scenes
+folds     accuracy on four folds of the training blocks, for tuning
+costs     what naming a mistake does to it
 sparse    accuracy from Raleigh's polygons and points, against the forest
 """
 
@@ -19,6 +21,8 @@ JOBS = {
     "commands": "speed",
     "steps": "steps",
     "dense": "accuracy",
+    "folds": "accuracy",
+    "costs": "accuracy",
     "sparse": "accuracy",
 }
 
@@ -33,7 +37,7 @@ def main() -> None:
         "--work", type=Path, help="keeps the large inputs and finished accuracy trials; by default temporary"
     )
     parser.add_argument("--precision", default="auto", help="float32 turns bfloat16 off")
-    parser.add_argument("--losses", default="matrix")
+    parser.add_argument("--losses", default="matrix", help="losses or .yaml config files, between commas")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="accuracy trials to run at once, on one thread each")
     options = parser.parse_args()

@@ -199,8 +199,8 @@ def _granule(rasters: Sequence[Raster]) -> Granule:
 def _in_order_of(model: Layer, layer: Layer) -> Layer:
     """`layer` with its bands ordered as in `model`."""
     wanted, found = model.band_names, layer.band_names
-    if all(wanted) and Counter(wanted) == Counter(found):
-        return layer if wanted == found else layer.select([found.index(name) for name in wanted])
+    if all(wanted) and set(wanted) == set(found):
+        return layer.select(wanted)
     if len(wanted) != len(found) or set(wanted) & set(found) - {None}:
         raise LandcoverError(
             f"{layer.source} has {describe_bands(found)}, but {model.granules[0].bands[0].raster.name} has "

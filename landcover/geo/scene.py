@@ -94,7 +94,9 @@ class Layer:
     def band_names(self) -> list[str | None]:
         return [band.name for band in self.granules[0].bands]
 
-    def select(self, positions: Sequence[int]) -> "Layer":
+    def select(self, names: Sequence[str | None]) -> "Layer":
+        """These bands, in this order."""
+        positions = [self.band_names.index(name) for name in names]
         granules = (replace(granule, bands=tuple(granule.bands[at] for at in positions)) for granule in self.granules)
         return Layer(self.source, tuple(granules))
 

@@ -37,7 +37,7 @@ def match_bands(scene: Scene, info: RunInfo) -> Scene:
 def _select(layer: Layer, trained: LayerStatistics) -> Layer:
     wanted, found = trained.bands, layer.band_names
     if all(wanted) and set(wanted) <= set(found):
-        return layer if wanted == found else layer.select([found.index(name) for name in wanted])
+        return layer.select(wanted)
     numbered = [all(name and re.fullmatch(r"B\d+A?", name) for name in names) for names in (wanted, found)]
     names_disagree = all(wanted) and all(found) and (all(numbered) or set(wanted) & set(found))
     if len(wanted) != len(found) or names_disagree:

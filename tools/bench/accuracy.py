@@ -1,8 +1,8 @@
 """Accuracy on held-out ground: from dense labels, and from a few polygons or points."""
 
-import json
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import geopandas
@@ -13,40 +13,35 @@ from scipy.ndimage import distance_transform_edt
 
 from bench.harness import SCENES, landcover, peer, read, score, score_files, show, stack
 
+_FOLDS = 4
+_FOLD_BLOCKS = 130
+_COST = 2
+# With the codes of the reference and of the mapped class.
+_COSTLY = {
+    "zion": ("wetland as forest", 6, 3),
+    "raleigh": ("developed as forest", 2, 3),
+    "delta": ("wetland as cultivated", 6, 4),
+}
 
-def _threads(options: Namespace) -> dict[str, str]:
-    return {"OMP_NUM_THREADS": "1"} if options.jobs > 1 else {}
 
-
-def _trial(options: Namespace, name: str, loss: str, seed: int) -> dict[str, float]:
-    scene, work = options.data / name, options.work / f"{name}-{loss}-{seed}"
-    result = work / "scores.json"
-    if not result.exists():
-        landcover(
-            "train",
-            "--image",
-            scene / "image",
-            "--labels",
-            scene / "train.tif",
-            "--out",
-            work / "run",
-            "--loss",
-            loss,
-            "--seed",
-            seed,
-            **_threads(options),
-        )
+def _map(options: Namespace, name: str, variant: str, seed: int, labels: Path | None = None) -> Path:
+    """Train on a scene and map it, unless that is done already. `variant` is a loss or a config file."""
+    scene = options.data / name
+    labels = labels or scene / "train.tif"
+    work = options.work / f"{name}-{Path(variant).name}-{labels.stem}-{seed}"
+    if not (work / "map.tif").exists():
+        threads = {"OMP_NUM_THREADS": "1"} if options.jobs > 1 else {}
+        choices = ["--config" if variant.endswith(".yaml") else "--loss", variant, "--seed", seed]
+        landcover("train", "--image", scene / "image", "--labels", labels, "--out", work / "run", *choices, **threads)
         landcover("predict", work / "run", "--image", scene / "image", "--out", work / "map.tif", "--probabilities")
-        right, confidence = (read(work / "map.tif") == read(scene / "test.tif")), read(work / "map.confidence.tif")
-        right, confidence = right.compressed(), confidence.data[~np.ma.getmaskarray(right)]
-        gaps = np.bincount(np.minimum(confidence * 15, 14).astype(int), confidence - right)
-        result.write_text(
-            json.dumps(
-                score_files(work / "map.tif", scene / "test.tif")
-                | {"calibration error": np.abs(gaps).sum() / len(right)}
-            )
-        )
-    return dict(json.loads(result.read_text()))
+    return work / "map.tif"
+
+
+def _calibration_error(map_path: Path, truth_path: Path) -> float:
+    right, confidence = read(map_path) == read(truth_path), read(map_path.with_suffix(".confidence.tif"))
+    right, confidence = right.compressed(), confidence.data[~np.ma.getmaskarray(right)]
+    gaps = np.bincount(np.minimum(confidence * 15, 14).astype(int), confidence - right)
+    return float(np.abs(gaps).sum() / len(right))
 
 
 def dense(options: Namespace) -> None:
@@ -54,13 +49,54 @@ def dense(options: Namespace) -> None:
     show("loss", "scene", "accuracy", "mean IoU", "worst confusion", "calibration error", "mean IoU by seed")
     with ThreadPoolExecutor(options.jobs) as pool:
         trials = {
-            (loss, name): [pool.submit(_trial, options, name, loss, seed) for seed in range(options.seeds)]
+            (loss, name): pool.map(partial(_map, options, name, loss), range(options.seeds))
             for loss in options.losses.split(",")
             for name in SCENES
         }
-        for (loss, name), runs in trials.items():
-            scores = np.array([list(run.result().values()) for run in runs])
+        for (loss, name), maps in trials.items():
+            truth = options.data / name / "test.tif"
+            scores = np.array([[*score_files(path, truth).values(), _calibration_error(path, truth)] for path in maps])
             show(loss, name, *scores.mean(axis=0), " ".join(f"{value:.3f}" for value in scores[:, 1]))
+
+
+def folds(options: Namespace) -> None:
+    """For tuning: each quarter of train.tif is mapped by a model of the other three. test.tif is never read."""
+    show("loss", "scene", "accuracy", "mean IoU", "worst confusion")
+    for name in SCENES:
+        with rasterio.open(options.data / name / "train.tif") as raster:
+            truth, profile = raster.read(1), raster.profile
+        rows, cols = np.indices(truth.shape) // round((truth.size / _FOLD_BLOCKS) ** 0.5)
+        fold_of = (rows + 2 * cols) % _FOLDS
+        labels = [options.work / f"{name}-fold{fold}.tif" for fold in range(_FOLDS)]
+        for fold, path in enumerate(labels):
+            with rasterio.open(path, "w", **profile) as target:
+                target.write(truth * (fold_of != fold), 1)
+        for loss in options.losses.split(","):
+            with ThreadPoolExecutor(options.jobs) as pool:
+                maps = pool.map(partial(_map, options, name, loss), range(_FOLDS), labels)
+            mapped = np.choose(fold_of, [read(path).data for path in maps])
+            show(loss, name, *score(mapped[truth > 0], truth[truth > 0]).values())
+
+
+def costs(options: Namespace) -> None:
+    """Name one mistake on each scene, and measure it and its opposite on test.tif."""
+    show("scene", "mistake", "cost", "its share", "its opposite", "accuracy", "mean IoU", "worst confusion")
+    for name, (mistake, reference, mapped) in _COSTLY.items():
+        test = options.data / name / "test.tif"
+        truth, config = read(test).data, options.work / f"{name}-costs.yaml"
+        config.write_text(f"costs: {{reference: {reference}, mapped: {mapped}, cost: {_COST}}}")
+        for variant, shown in (("matrix", 1), (str(config), _COST)):
+            with ThreadPoolExecutor(options.jobs) as pool:
+                maps = pool.map(partial(_map, options, name, variant), range(options.seeds))
+            scores = [
+                [
+                    np.mean(read(path).data[truth == reference] == mapped),
+                    np.mean(read(path).data[truth == mapped] == reference),
+                    *score_files(path, test).values(),
+                ]
+                for path in maps
+            ]
+            show(name, mistake, shown, *np.mean(scores, axis=0))
 
 
 def sparse(options: Namespace) -> None:
