@@ -3,7 +3,7 @@
 # Swamp forest counts as forest, so that its turning to marsh shows as change.
 legend: ccap-marsh
 
-# A county holds far more ground than the default 800 steps would visit.
+# A county holds far more ground than the default 640 steps would visit.
 steps: 3000
 
 # The model will map other years, with other haze and other water levels.

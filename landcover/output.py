@@ -64,7 +64,7 @@ def staged(
     with _exclusive(space, target):
         if resume and space.job() not in (None, "", job):
             raise LandcoverError(
-                f"the unfinished work in {space.root} had other settings or input files.\n"
+                f"the unfinished work in {space.root} had other settings or input files, or another release.\n"
                 "Repeat the original command with --resume, or leave --resume out to start again."
             )
         if resume and not space.job():

@@ -21,7 +21,7 @@ class MatrixSettings:
     strength: float = 4.0
     dice: float = 1.0
     """The weight of a Dice term."""
-    smoothing: float = 0.1
+    smoothing: float = 0.2
     """The share of each label spread over all classes, in the margin form."""
     e_shift: float = -3.2
     e_slope: float = 3.3

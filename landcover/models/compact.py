@@ -8,12 +8,24 @@ from torch.nn import functional
 WIDTHS = (32, 32, 48, 64)
 STRIDE = 8
 HALO = 32
-"""The network sees 30 pixels past a window that is aligned to its stride."""
+"""The network sees 31 pixels past a window that is aligned to its stride."""
 
 
-def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+class _TileConv(nn.Conv2d):
+    """Repeats a training tile's edge: zeros there would teach the network a border that maps do not have.
+
+    In mapping the halo is cut off whatever pads it, so the faster zeros do.
+    """
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(features)
+        return functional.conv2d(functional.pad(features, (1, 1, 1, 1), "replicate"), self.weight, stride=self.stride)
+
+
+def _block(inputs: int, outputs: int, wide: bool = True, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        _TileConv(inputs, outputs, 3, stride, 1, bias=False) if wide else nn.Conv2d(inputs, outputs, 1, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
@@ -23,23 +35,27 @@ class Compact(nn.Module):
     """One level for each of `WIDTHS`, each half the size of the last, joined by additive skips.
 
     Nothing pools over the whole image, so a pixel depends on a bounded neighbourhood.
+    Levels shrink by averaging, or if `strided` by skipping pixels, which aliases.
     """
 
-    def __init__(self, channels: int, classes: int) -> None:
+    def __init__(self, channels: int, classes: int, strided: bool = False) -> None:
         super().__init__()
+        self.shrink = nn.Identity() if strided else nn.AvgPool2d(2)
         self.stem = _block(channels, WIDTHS[0])
-        self.down = nn.ModuleList(_block(finer, coarser, stride=2) for finer, coarser in pairwise(WIDTHS))
+        self.down = nn.ModuleList(
+            _block(finer, coarser, stride=2 if strided else 1) for finer, coarser in pairwise(WIDTHS)
+        )
         self.bottom = _block(WIDTHS[-1], WIDTHS[-1])
         self.narrow = nn.ModuleList(nn.Conv2d(coarser, finer, 1, bias=False) for finer, coarser in pairwise(WIDTHS))
         # A 3×3 at full size would cost more than all the rest, and measured no better.
-        self.up = nn.ModuleList(_block(width, width, 3 if level else 1) for level, width in enumerate(WIDTHS[:-1]))
+        self.up = nn.ModuleList(_block(width, width, wide=level > 0) for level, width in enumerate(WIDTHS[:-1]))
         self.dropout = nn.Dropout2d(0.2)
         self.head = nn.Conv2d(WIDTHS[0], classes, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
         skips = [self.stem(pixels)]
         for down in self.down:
-            skips.append(down(skips[-1]))
+            skips.append(down(self.shrink(skips[-1])))
         features = self.bottom(skips.pop())
         for narrow, up in zip(reversed(self.narrow), reversed(self.up), strict=True):
             features = up(skips.pop() + functional.interpolate(narrow(self.dropout(features)), scale_factor=2.0))

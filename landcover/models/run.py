@@ -13,7 +13,7 @@ from landcover.legend import Legend
 from landcover.models.statistics import LayerStatistics
 from landcover.output import PathLike
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INFO = "run.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "model.onnx"
@@ -122,10 +122,17 @@ def open_run(folder: PathLike) -> Run:
                 f"{path} is in format {stored['format_version']}, and this landcover reads up to {FORMAT_VERSION}.\n"
                 "Upgrade landcover."
             )
-        info = RunInfo.model_validate(stored)
+        info = RunInfo.model_validate(_migrated(stored))
         if not set(info.output_codes) <= set(info.legend.codes):
             raise ValueError("its legend lacks a class that the model predicts")
     except (ValueError, KeyError, TypeError, OSError) as error:
         cause = "{loc}: {msg}".format(**error.errors()[0]) if isinstance(error, ValidationError) else error
         raise LandcoverError(f"{path} is damaged ({cause}).\nCopy the whole run folder again, or retrain.") from error
     return Run(root, info)
+
+
+def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """In today's terms. The files on disk stay as they are."""
+    if stored["format_version"] == 1 and stored["model"] == "compact":
+        return stored | {"model": "compact-strided"}
+    return stored

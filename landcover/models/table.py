@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 from torch import nn
@@ -47,14 +48,14 @@ class Recipe:
     optimiser: Literal["muon", "adamw"] = "adamw"
 
 
-def _compact(inputs: Inputs) -> Recipe:
+def _compact(inputs: Inputs, strided: bool = False) -> Recipe:
     return Recipe(
-        lambda classes: compact.Compact(inputs.channels, classes),
+        lambda classes: compact.Compact(inputs.channels, classes, strided),
         stride=compact.STRIDE,
         halo=compact.HALO,
         tile_size=32,
-        batch_size=24,
-        steps=800,
+        batch_size=32,
+        steps=640,
         learning_rate=0.01,
         optimiser="muon",
     )
@@ -84,7 +85,12 @@ def _recurrent(inputs: Inputs) -> Recipe:
     )
 
 
-MODELS: dict[str, Callable[[Inputs], Recipe]] = {"compact": _compact, "linear": _linear, "rcnn": _recurrent}
+MODELS: dict[str, Callable[[Inputs], Recipe]] = {
+    "compact": _compact,
+    "compact-strided": partial(_compact, strided=True),
+    "linear": _linear,
+    "rcnn": _recurrent,
+}
 
 
 def check_model(name: str, weights: str | None = None) -> None:

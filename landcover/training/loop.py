@@ -63,6 +63,11 @@ def find_anchors(data: TrainingData, labels: Column) -> Anchors:
     )
 
 
+def is_worse(later: dict[str, Any], earlier: dict[str, Any]) -> bool:
+    """On both counts: mean IoU alone swings with a few pixels of a rare class, and later is usually better."""
+    return all((later[score] or 0) < (earlier[score] or 0) for score in ("overall_accuracy", "mean_iou"))
+
+
 class Fit:
     """One training run. With a `checkpoint` file, it goes on from there and keeps it up to date."""
 
@@ -176,9 +181,8 @@ class Fit:
         self.history.append(plain(entry))
         self.trainer.loss_sum.zero_()
         self.confusion.zero_()
-        # A tie, or nothing to validate on, goes to the later checkpoint.
-        is_best = all((earlier["mean_iou"] or 0) <= (self.history[-1]["mean_iou"] or 0) for earlier in self.history)
-        if is_best or not self.keep_best:
+        kept = next((earlier for earlier in self.history if earlier["step"] == self.best_step), None)
+        if not (self.keep_best and kept and is_worse(self.history[-1], kept)):
             self.best_step, self.best = self.done, deepcopy(model.state_dict())
         if self.checkpoint is not None and totals.reference.any():
             log.info(

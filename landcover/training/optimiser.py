@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_MUON_RATE = 3.0  # times the rate of the other parameters
+_MUON_RATE = 8.0  # times the rate of the other parameters
 
 
 class Muon(torch.optim.Optimizer):

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -93,10 +94,9 @@ def training_key(config: TrainConfig, sources: Sources, *more: object) -> str:
     settings = config.model_dump(
         exclude={"image", "extra", "labels", "corrections", "legend", "out", "memory_gb", "device"}
     )
-    return job_key(
-        [settings, sources.labels.legend, [lookup.tolist() for _, lookup in sources.labels.sources], more],
-        sources.paths,
-    )
+    lookups = [lookup.tolist() for _, lookup in sources.labels.sources]
+    # Another release may have other defaults, which a checkpoint must not be mixed with.
+    return job_key([settings, sources.labels.legend, lookups, more, version("landcover")], sources.paths)
 
 
 def _train(config: TrainConfig, sources: Sources, target: Path, resume: bool) -> dict[str, Any]:

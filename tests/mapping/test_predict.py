@@ -210,7 +210,7 @@ def test_a_moved_run_works_and_a_damaged_one_is_named(synthetic, run, mapped, tm
         ("{", "is damaged"),
         ("[]", "is damaged"),
         (json.dumps(info | {"halo": "x"}), "is damaged.*halo"),
-        (json.dumps(info | {"format_version": 2}), "is in format 2"),
+        (json.dumps(info | {"format_version": 99}), "is in format 99"),
     ]:
         (copy / "run.json").write_text(text)
         with pytest.raises(LandcoverError, match=f"run.json {message}"):

@@ -11,7 +11,7 @@ from landcover.mapping.torch_engine import TorchEngine
 from landcover.models.device import choose_hardware
 from landcover.models.library import load_matched, match_channels
 from landcover.models.onnx import open_session
-from landcover.models.run import open_run
+from landcover.models.run import FORMAT_VERSION, open_run
 from landcover.models.table import MODELS, Inputs, recipe_for
 from tests.support.programs import ROOT, missing
 from tests.support.synthetic import NAMES, landsat_product, read, synthetic_classes, synthetic_image, write
@@ -29,6 +29,12 @@ def test_no_model_sees_past_its_halo(name, inputs):
     logits[..., halo + 16 : halo + 32, halo + 16 : halo + 32].sum().backward()
     reached = pixels.grad.abs().sum((0, 1)).nonzero()
     assert reached.min() >= 16 and reached.max() < 2 * halo + 32
+
+
+def test_compact_cannot_tell_a_training_tiles_edge():
+    network = recipe_for("compact", Inputs(1, 4)).build(5).double().train()
+    logits = network(torch.randn(6, 4, 1, 1, dtype=torch.float64).expand(-1, -1, 32, 32))
+    assert_close(logits, logits[..., 16:17, 16:17].expand_as(logits))
 
 
 @pytest.mark.slow
@@ -116,9 +122,10 @@ def test_the_export_takes_a_product_as_it_is_stored(synthetic, tmp_path, quick_t
 
 
 @pytest.mark.parametrize("through", ["onnx", "safetensors"])
-def test_a_run_of_format_1_gives_its_recorded_map(tmp_path, through):
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_run_gives_its_recorded_map(tmp_path, version, through):
     """Every later release must pass this without a change to the stored files."""
-    stored = ROOT / "tests" / "stored" / "format-1"
+    stored = ROOT / "tests" / "stored" / f"format-{version}"
     if through == "onnx":
         mapped = read(landcover.predict(stored / "run", stored / "synthetic_image.tif", tmp_path / "map.tif").path)
     else:

@@ -13,6 +13,7 @@ from PIL import Image
 import landcover
 from landcover import LandcoverError
 from landcover.training.step import Trainer
+from landcover.training.validation import Scores
 from tests.support.synthetic import (
     BANDS,
     NAMES,
@@ -44,18 +45,31 @@ def agreement(run, image, classes, tmp_path, **options):
 def test_the_run_folder(run, synthetic):
     info = json.loads((run.folder / "run.json").read_text())
     held = validation_mask(run)
-    assert (info["format_version"], info["bands"], info["resolution"]) == (1, BANDS, 30)
+    assert (info["format_version"], info["bands"], info["resolution"]) == (2, BANDS, 30)
     assert_allclose(info["normalisation"]["dates"][0]["mean"], synthetic.pixels[:, ~held].mean(axis=1), rtol=1e-3)
     assert 0.12 < held.mean() < 0.3
     assert run.validation["title"] == "Validation report"
     assert run.validation["pixels"]["scored"] == held.sum()
     assert run.validation["overall_accuracy"] > 0.9
     history = json.loads((run.folder / "history.json").read_text())
-    best = max(history["history"], key=lambda entry: (entry["mean_iou"], entry["step"]))
-    assert history["best_step"] == best["step"]
+    (best,) = (entry for entry in history["history"] if entry["step"] == history["best_step"])
     assert run.validation["mean_iou"] == pytest.approx(best["mean_iou"], abs=0.002)
     assert not np.allclose(best["costs"], 1)
     assert not list(synthetic.folder.glob("*.partial"))
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [([[70, 20], [1, 9]], 5), ([[90, 0], [9, 1]], 6), ([[80, 10], [0, 10]], 6), ([[85, 5], [5, 5]], 6)],
+    ids=["worse on both", "lower mean IoU", "higher mean IoU", "a tie"],
+)
+def test_an_earlier_checkpoint_must_win_on_both_scores(tmp_path, quick_train, monkeypatch, last, kept):
+    confusions = iter([[[50, 40], [5, 5]]] * 4 + [[[85, 5], [5, 5]], last])
+    monkeypatch.setattr(Scores, "confusion", lambda scores: np.array(next(confusions)))
+    classes = synthetic_classes(classes=2)
+    image, labels = write(tmp_path / "image.tif", synthetic_image(classes)), write(tmp_path / "labels.tif", classes)
+    run = quick_train(image, labels, steps=6)
+    assert json.loads((run.folder / "history.json").read_text())["best_step"] == kept
 
 
 @pytest.mark.parametrize("last_fit", [False, True])

@@ -52,7 +52,7 @@ def peers(options: Namespace) -> None:
     peer("torchgeo", "predict", work / "peer.pt", image, work / "peer.tif")
     their_scores = score_files(work / "peer.tif", test)
     show("train", f"{ours}, mean IoU {our_iou:.3f}", f"TorchGeo {theirs}, {their_scores}", _ratio(theirs, ours))
-    for steps in (25, 50, 100, 200, 400, 800):
+    for steps in (20, 40, 80, 160, 320, 640):
         ours, our_iou = train("short", "--steps", steps)
         if our_iou >= their_scores["mean IoU"]:
             show("reach the peer's mean IoU", f"{ours}, {steps} steps, {our_iou:.3f}", theirs, _ratio(theirs, ours))
