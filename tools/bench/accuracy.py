@@ -28,7 +28,7 @@ def _map(options: Namespace, name: str, variant: str, seed: int, labels: Path | 
     """Train on a scene and map it, unless that is done already. `variant` is a loss or a config file."""
     scene = options.data / name
     labels = labels or scene / "train.tif"
-    work = options.work / f"{name}-{Path(variant).name}-{labels.stem}-{seed}"
+    work: Path = options.work / f"{name}-{Path(variant).name}-{labels.stem}-{seed}"
     if not (work / "map.tif").exists():
         threads = {"OMP_NUM_THREADS": "1"} if options.jobs > 1 else {}
         choices = ["--config" if variant.endswith(".yaml") else "--loss", variant, "--seed", seed]
