@@ -1,9 +1,10 @@
 """A network with its normalisation: pixel values in, logits out. Its `calibrator` makes probabilities of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from landcover.models.calibrator import Calibrator
 from landcover.models.table import Inputs
@@ -16,6 +17,8 @@ class Classifier(nn.Module):
 
     mean: Tensor
     deviation: Tensor
+    costs: Tensor | None
+    """[mapped, true], zero on the diagonal; None unless the user named a cost."""
 
     def __init__(
         self, network: nn.Module, inputs: Inputs, classes: int, mean: Sequence[float], deviation: Sequence[float]
@@ -25,6 +28,14 @@ class Classifier(nn.Module):
         self.register_buffer("mean", torch.tensor(mean).float()[:, None, None])
         self.register_buffer("deviation", torch.tensor(deviation).float()[:, None, None])
         self.calibrator = Calibrator(classes).requires_grad_(False)
+        self.register_buffer("costs", None)
+
+    def name_costs(self, named: Mapping[tuple[int, int], float]) -> None:
+        """Let these costs, by (true class, mapped class), decide close calls."""
+        costs = 1 - torch.eye(len(self.calibrator.by_class))
+        for (true, mapped), cost in named.items():
+            costs[mapped, true] = cost
+        self.costs = costs if named else None
 
     def forward(self, pixels: Tensor) -> Tensor:
         missing = pixels.isnan()
@@ -36,4 +47,16 @@ class Classifier(nn.Module):
         if dates > 1:
             features = torch.cat([features, missing[:, : dates * per_date : per_date].to(features.dtype)], 1)
         logits: Tensor = self.network(features).float()
-        return logits
+        return logits if self.training or self.costs is None else weigh_by_cost(logits, self.costs)
+
+
+def weigh_by_cost(logits: Tensor, costs: Tensor) -> Tensor:
+    """Divide each class's odds by what it would cost, on average, if it were wrong.
+
+    Costs in the loss alone hardly move a map: the network learns its training pixels by heart.
+    """
+    ordinary = (costs > 0).to(costs.dtype)
+    weighted, plain = (
+        functional.conv2d(logits.softmax(1), matrix[..., None, None]).float() + 1e-9 for matrix in (costs, ordinary)
+    )
+    return logits - (weighted / plain).log()

@@ -39,6 +39,7 @@ def load_classifier(run: Run) -> Classifier:
         run.info.normalisation,
         len(run.info.output_codes),
     )
+    model.costs = state.get("costs")
     try:
         model.load_state_dict(state)
     except RuntimeError as error:

@@ -83,7 +83,7 @@ class Fit:
         self.plan, self.data, self.hardware, self.checkpoint = plan, data, hardware, checkpoint
         config, classes = plan.config, len(data.legend)
         self.trainer = Trainer(
-            plan.new_model(classes),
+            plan.new_model(data.legend),
             make_loss(config, data),
             hardware,
             plan.recipe.optimiser,

@@ -93,9 +93,10 @@ class Plan:
         derived = {key: getattr(self, key) for key in ("steps", "batch_size", "tile_size", "learning_rate", "flips")}
         return self.config.model_copy(update={**derived, "last_fit": self.last_steps > 0})
 
-    def new_model(self, classes: int) -> Classifier:
+    def new_model(self, legend: Legend) -> Classifier:
         torch.manual_seed(self.config.seed)
-        model = new_classifier(self.recipe, self.normalisation, classes).eval()
+        model = new_classifier(self.recipe, self.normalisation, len(legend)).eval()
+        model.name_costs(named_costs(self.config, legend))
         if ":" in self.config.model:
             self._try_sizes(model)
         return model

@@ -1,13 +1,17 @@
 import json
+import math
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import landcover
 from landcover import LandcoverError
 from landcover.mapping.torch_engine import TorchEngine
+from landcover.models.classifier import weigh_by_cost
 from landcover.models.device import choose_hardware
 from landcover.models.library import load_matched, match_channels
 from landcover.models.onnx import open_session
@@ -29,6 +33,36 @@ def test_no_model_sees_past_its_halo(name, inputs):
     logits[..., halo + 16 : halo + 32, halo + 16 : halo + 32].sum().backward()
     reached = pixels.grad.abs().sum((0, 1)).nonzero()
     assert reached.min() >= 16 and reached.max() < 2 * halo + 32
+
+
+@given(st.integers(0, 10**6), st.integers(2, 7), st.floats(1.1, 3.9))
+def test_a_named_cost_only_ever_takes_pixels_from_the_mapped_class(seed, classes, cost):
+    logits = 2 * torch.randn(1, classes, 20, 20, generator=torch.Generator().manual_seed(seed))
+    costs = 1 - torch.eye(classes)
+    assert_close(weigh_by_cost(logits, costs), logits)
+    costs[0, 1] = cost
+    drop = logits - weigh_by_cost(logits, costs)
+    assert drop[:, 1:].abs().max() < 1e-5
+    assert 0 < drop[:, 0].max() < math.log(cost) + 1e-4
+    if classes == 2:  # the rule of least expected cost
+        assert_close(drop[:, 0], torch.full_like(drop[:, 0], math.log(cost)), atol=1e-3, rtol=0)
+
+
+def test_named_costs_travel_with_the_run_and_its_export(tmp_path, quick_train):
+    classes = np.array([3, 6], np.uint8)[synthetic_classes(classes=2) - 1]
+    pixels = synthetic_image(classes, noise=900)
+    image, labels = write(tmp_path / "image.tif", pixels), write(tmp_path / "labels.tif", classes)
+    # With no strength the loss ignores its costs, so only the decision can tell these runs apart.
+    plain, costly = (
+        quick_train(image, labels, f"run{len(costs)}", legend="enc6", matrix={"strength": 0}, costs=costs)
+        for costs in ([], [{"reference": "wetland", "mapped": "forest", "cost": 3}])
+    )
+    assert costly.validation["confusion"][5][2] < 0.7 * plain.validation["confusion"][5][2]
+    mapped = read(landcover.predict(costly, image, tmp_path / "map.tif").path)
+    engine = TorchEngine(open_run(costly), choose_hardware("cpu", "float32"))
+    assert (np.array([3, 6])[engine.decide(np.float32(pixels), np.s_[:, :], False).outputs] == mapped).mean() > 0.999
+    scores, _ = as_deepness_feeds(landcover.export(costly, tmp_path / "model.onnx"), pixels)
+    assert (scores.argmax(axis=0) + 1 == mapped).mean() > 0.999
 
 
 def test_compact_cannot_tell_a_training_tiles_edge():
@@ -77,8 +111,8 @@ def as_deepness_feeds(path, stored):
     """Zero-padded, overlapping tiles, divided by 255 and standardised as the metadata says."""
     session = open_session(path.read_bytes(), 1)
     facts = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
-    (given,), side = session.get_inputs(), facts["tile_size"]
-    assert given.shape == [1, len(stored), side, side]
+    (entry,), side = session.get_inputs(), facts["tile_size"]
+    assert entry.shape == [1, len(stored), side, side]
     trim = side * facts["tiles_overlap"] // 200
     padded = np.pad(stored, ((0, 0), (trim, side), (trim, side)))
     scores = np.zeros((len(facts["class_names"]), *padded.shape[1:]))
@@ -87,7 +121,7 @@ def as_deepness_feeds(path, stored):
             tile = np.float32(padded[:, row : row + side, col : col + side].T / 255)
             tile = ((tile - facts["standardization_mean"]) / facts["standardization_std"]).T.astype(np.float32)
             scores[:, row : row + side - 2 * trim, col : col + side - 2 * trim] = session.run(
-                None, {given.name: tile[None]}
+                None, {entry.name: tile[None]}
             )[0][0, :, trim:-trim, trim:-trim]
     return scores[:, : stored.shape[1], : stored.shape[2]], facts
 

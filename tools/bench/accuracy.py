@@ -15,7 +15,7 @@ from bench.harness import SCENES, landcover, peer, read, score, score_files, sho
 
 _FOLDS = 4
 _FOLD_BLOCKS = 130
-_COST = 2
+_COST = 3
 # With the codes of the reference and of the mapped class.
 _COSTLY = {
     "zion": ("wetland as forest", 6, 3),
@@ -80,7 +80,17 @@ def folds(options: Namespace) -> None:
 
 def costs(options: Namespace) -> None:
     """Name one mistake on each scene, and measure it and its opposite on test.tif."""
-    show("scene", "mistake", "cost", "its share", "its opposite", "accuracy", "mean IoU", "worst confusion")
+    show(
+        "scene",
+        "mistake",
+        "cost",
+        "its share",
+        "its opposite",
+        "accuracy",
+        "mean IoU",
+        "worst confusion",
+        "calibration error",
+    )
     for name, (mistake, reference, mapped) in _COSTLY.items():
         test = options.data / name / "test.tif"
         truth, config = read(test).data, options.work / f"{name}-costs.yaml"
@@ -93,6 +103,7 @@ def costs(options: Namespace) -> None:
                     np.mean(read(path).data[truth == reference] == mapped),
                     np.mean(read(path).data[truth == mapped] == reference),
                     *score_files(path, test).values(),
+                    _calibration_error(path, test),
                 ]
                 for path in maps
             ]
