@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -9,6 +10,14 @@ WIDTHS = (32, 32, 48, 64)
 STRIDE = 8
 HALO = 32
 """The network sees 31 pixels past a window that is aligned to its stride."""
+
+
+def _repeat_edges(features: Tensor) -> Tensor:
+    if not torch.compiler.is_compiling():
+        return functional.pad(features, (1, 1, 1, 1), "replicate")
+    # The compiler fails on the gradient of that padding when channels are last.
+    features = torch.cat([features[:, :, :1], features, features[:, :, -1:]], 2)
+    return torch.cat([features[..., :1], features, features[..., -1:]], 3)
 
 
 class _TileConv(nn.Conv2d):
@@ -20,7 +29,7 @@ class _TileConv(nn.Conv2d):
     def forward(self, features: Tensor) -> Tensor:
         if not self.training:
             return super().forward(features)
-        return functional.conv2d(functional.pad(features, (1, 1, 1, 1), "replicate"), self.weight, stride=self.stride)
+        return functional.conv2d(_repeat_edges(features), self.weight, stride=self.stride)
 
 
 def _block(inputs: int, outputs: int, wide: bool = True, stride: int = 1) -> nn.Sequential:
