@@ -3,9 +3,6 @@
 # Swamp forest counts as forest, so that its turning to marsh shows as change.
 legend: ccap-marsh
 
-# A county holds far more ground than the default 640 steps would visit.
-steps: 3000
-
 # The model will map other years, with other haze and other water levels.
 augment:
   - RandomBrightnessContrast: {brightness_limit: 0.03, contrast_limit: 0.08, p: 0.5}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypeAlias, Union
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, TypeAlias, Union
 
 from annotated_types import Ge, Gt, Interval
 from typing_extensions import TypedDict
@@ -24,9 +24,8 @@ IMAGE = Option(
 )
 Device = Annotated[str, Option("cpu, cuda, cuda:1 or mps; auto takes the best one present.", "DEVICE")]
 PRECISION_HELP = "float32, bfloat16 or float16; auto takes what suits the device."
-Steps = Annotated[
-    int | None, Option("How long to train. By default it suits the model.", "N"), Interval(ge=1, le=10**7)
-]
+Steps = Annotated[int | None, Option("How long to train. By default it suits the data.", "N"), Interval(ge=1, le=10**7)]
+Effort: TypeAlias = Literal["quick", "normal", "best"]
 _SHARE = Interval(ge=0, le=1)
 
 
@@ -128,6 +127,9 @@ class TrainConfig(LabelOptions, ImageryOptions):
     weights: Annotated[
         str | None, Option("A pretrained smp encoder to download: imagenet, landsat or sentinel2.", "NAME")
     ] = None
+    effort: Annotated[
+        Effort, Option("quick, normal, or best, which tries several models and may download weights.", "LEVEL")
+    ] = "normal"
     steps: Steps = None
     seed: Annotated[int, Option("The same seed gives the same model on a CPU.", "N"), Interval(ge=0, lt=2**32)] = 0
     device: Device = "auto"
@@ -141,9 +143,11 @@ class TrainConfig(LabelOptions, ImageryOptions):
     )
     mpce_floor: Annotated[float, _setting("The least weight that mpce gives a pixel."), Ge(0)] = 0.25
     batch_size: Annotated[int | None, _setting("The tiles in one step."), Interval(ge=2, le=4096)] = None
-    tile_size: Annotated[int | None, _setting("The side of a tile, in pixels."), Interval(ge=8, le=512)] = None
+    tile_size: Annotated[int | None, _setting("The side of a tile, in pixels."), Interval(ge=4, le=512)] = None
     learning_rate: Annotated[float | None, _setting("The peak learning rate."), Gt(0)] = None
-    class_balance: Annotated[float, _setting("The share of tiles placed on a uniformly drawn class."), _SHARE] = 0.5
+    class_balance: Annotated[
+        float | None, _setting("The share of tiles placed on a uniformly drawn class."), _SHARE
+    ] = None
     flips: Annotated[float | None, _setting("The share of steps that flip and turn tiles."), _SHARE] = None
     augment: Annotated[
         Sequence[str | Mapping[str, Mapping[str, Any] | None]], _setting("albumentations transforms for the tiles.")

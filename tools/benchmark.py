@@ -4,8 +4,10 @@ peers     training and mapping against TorchGeo and a random forest
 scale     25 against 250 megapixels
 commands  every other command, and awkward inputs
 steps     one training step, by loss and model; needs no GDAL and no data
-dense     accuracy on the test blocks of the three scenes
-folds     accuracy on four folds of the training blocks, for tuning
+dense     accuracy on each scene's test ground; `trees` among --losses is the classical peer
+folds     accuracy on four folds of the training labels, for tuning; each seed takes the next fold
+tradeoff  worst confusion against accuracy on those folds, for three ways to trade one for the other
+few       accuracy from a few squares or points of the training labels, for tuning
 costs     what naming a mistake does to it
 sparse    accuracy from Raleigh's polygons and points, against the forest
 """
@@ -15,13 +17,17 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from bench.scenes import SCENES
+
 JOBS = {
     "peers": "speed",
     "scale": "speed",
     "commands": "speed",
     "steps": "steps",
     "dense": "accuracy",
-    "folds": "accuracy",
+    "folds": "folds",
+    "tradeoff": "tradeoff",
+    "few": "few_labels",
     "costs": "accuracy",
     "sparse": "accuracy",
 }
@@ -31,13 +37,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="+", choices=JOBS)
     parser.add_argument(
-        "--data", type=Path, help="holds zion/, raleigh/ and delta/, each with image/, train.tif and test.tif"
+        "--data", type=Path, help="holds a folder for each scene, with its imagery and its train and test labels"
     )
     parser.add_argument(
         "--work", type=Path, help="keeps the large inputs and finished accuracy trials; by default temporary"
     )
     parser.add_argument("--precision", default="auto", help="float32 turns bfloat16 off")
     parser.add_argument("--losses", default="matrix", help="losses or .yaml config files, between commas")
+    parser.add_argument("--scenes", type=lambda names: names.split(","), default=SCENES, help="between commas")
+    parser.add_argument(
+        "--variants", nargs="+", default=["loss: matrix"], help="for folds, each such as 'loss: ce, widths: [32, 48]'"
+    )
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="accuracy trials to run at once, on one thread each")
     options = parser.parse_args()

@@ -93,6 +93,7 @@ def _compare(made: "Comparison", given: Given) -> None:
     if made.no_headline:
         print(made.no_headline)
         print(f"The scores are in {near(made.folder / 'comparison.csv')}, marked as too few.")
+        print(made.recommendation)
         return
     table = [["model, loss (against ce)", "accuracy", "mean IoU", "worst confusion"]]
     for row in made.rows:
@@ -108,6 +109,7 @@ def _compare(made: "Comparison", given: Given) -> None:
                 )
     print("The scores rest on {count:,} validation {kind}.".format(**made.rows[0]["independent_units"]))
     print(f"Verdicts are by 95 % intervals over the seeds. Open {near(made.folder / 'comparison.html')}.")
+    print(made.recommendation)
 
 
 def _export(path: Path, given: Given) -> None:

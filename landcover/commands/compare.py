@@ -22,16 +22,20 @@ from landcover.losses.table import check_losses, find_costs
 from landcover.models.device import Hardware, choose_hardware
 from landcover.models.table import CLASSICAL
 from landcover.outputs import staged
-from landcover.reporting.comparison import COMPARISON_FILES, Contender, Ground, write_comparison
-from landcover.runs.info import Normalisation
+from landcover.reporting.comparison import COMPARISON_FILES, Ground, write_comparison
+from landcover.reporting.recommendation import Contender, recommend
 from landcover.support.progress import log
 from landcover.support.staging import replacing
 from landcover.support.units import Units
-from landcover.training import plan as planning
+from landcover.training.bands import measure_bands
 from landcover.training.baselines import score_baseline
 from landcover.training.data import TrainingData, describe_split, load_data
 from landcover.training.inputs import open_inputs
 from landcover.training.loop import Fit
+from landcover.training.losses import make_loss, named_costs
+from landcover.training.plan import choose_recipe, context_needed, make_plan
+from landcover.training.recipes import recipe_for
+from landcover.training.traits import Traits, measure_traits
 from landcover.training.units import validation_units
 
 MAX_SEEDS = 100
@@ -45,6 +49,7 @@ class Comparison:
     """One for each contender, as in `comparison.json`."""
     no_headline: str | None
     """Why the scores should not be quoted, if too few labels were held back."""
+    recommendation: str
 
 
 @command(CompareOptions)
@@ -53,6 +58,8 @@ def compare(options: CompareOptions) -> Comparison:
     seeds, target_accuracy = options.seeds, options.target_accuracy
     if not 1 <= seeds <= MAX_SEEDS or not 0 < (target_accuracy or 0.5) <= 1:
         raise LandcoverError(f"--seeds runs from 1 to {MAX_SEEDS}, and --target-accuracy from 0 to 1.\nTry --seeds 3.")
+    if options.effort == "best":
+        raise LandcoverError("compare has no --effort best, which makes its own choice of model.\nUse quick or normal.")
     loss_names = _names(["ce", *_names(options.losses)])
     check_losses(loss_names, options.loss_settings)
     with gdal_session(), datasets_as_files(options) as chosen:
@@ -66,7 +73,8 @@ def compare(options: CompareOptions) -> Comparison:
         ]
         inputs = open_inputs(chosen)
         configs = [_config_for(chosen, Contender(model, "ce"), 0) for model in networks]
-        margin = max(planning.context_needed(each, planning.choose_recipe(each, inputs)) for each in configs)
+        traits = measure_traits(inputs)
+        margin = context_needed([choose_recipe(each, traits) for each in configs], traits)
         hardware = choose_hardware(chosen.device, chosen.precision)
         with staged(output.reading(inputs.paths), resumable=True, facts=training_facts(inputs)) as space:
             try:
@@ -81,7 +89,7 @@ def compare(options: CompareOptions) -> Comparison:
                     log.warning(
                         "the validation ground is only %s, which is too few to tell the contenders apart", units
                     )
-                bench = _Bench(chosen, configs[0], data, hardware, space.scratch, units)
+                bench = _Bench(chosen, configs[0], traits, data, hardware, space.scratch, units)
                 trials = {
                     contender: [bench.trial(contender, seed) for seed in range(seeds)] for contender in contenders
                 }
@@ -95,10 +103,11 @@ def compare(options: CompareOptions) -> Comparison:
                 "Imagery": Path(inputs.scene.dates[0].source).name,
                 "Labels": Path(inputs.labels.source.name).name,
             }
-            named = [Pair(*pair) for pair in planning.named_costs(chosen, data.legend)]
+            named = [Pair(*pair) for pair in named_costs(chosen, data.legend)]
             ground = Ground(data.legend.names, units, no_headline, facts, origin)
-            rows = write_comparison(space.result, trials, named, target_accuracy, ground)
-    return Comparison(output.path, rows, no_headline)
+            advice = recommend(trials, {model: bench.length(model) for model in networks}, bool(no_headline))
+            rows = write_comparison(space.result, trials, named, target_accuracy, ground, advice)
+    return Comparison(output.path, rows, no_headline, advice)
 
 
 def _names(names: str | Sequence[str]) -> list[str]:
@@ -128,17 +137,22 @@ class _Bench:
         self,
         config: TrainConfig,
         first: TrainConfig,
+        traits: Traits,
         data: TrainingData,
         hardware: Hardware,
         scratch: Path,
         units: Units,
     ) -> None:
         self.config, self.data, self.hardware, self.scratch = config, data, hardware, scratch
-        self.units = units
-        self.normalisation: Normalisation = planning.measure_bands(data)
-        self.budget = planning.make_plan(first, data, self.normalisation, hardware)
+        self.traits, self.units, self.bands = traits, units, measure_bands(data)
+        self.budget = choose_recipe(first, traits)
         self.step_pixels = self.budget.batch_size * self.budget.tile_size**2
-        planning.make_loss(config, data)  # mistakes in `costs` should not wait for the first matrix trial
+        make_loss(config, data)  # mistakes in `costs` should not wait for the first matrix trial
+
+    def length(self, model: str) -> float:
+        """The pixels that a trial shows this model, as a share of those that `train` would by default."""
+        usual = recipe_for(model, self.traits)
+        return self.budget.steps * self.step_pixels / (usual.steps * usual.batch_size * usual.tile_size**2)
 
     def trial(self, contender: Contender, seed: int) -> Trial:
         path = self.scratch / f"{str(contender).encode().hex()}-{seed}.json"
@@ -148,14 +162,16 @@ class _Bench:
         started = time.perf_counter()
         if contender.loss is None:
             confusion, history = (
-                score_baseline(contender.model, self.config.seed + seed, self.data, self.normalisation),
+                score_baseline(contender.model, self.config.seed + seed, self.data, self.bands.normalisation),
                 [],
             )
         else:
-            plan = planning.make_plan(
-                _config_for(self.config, contender, seed), self.data, self.normalisation, self.hardware
+            config = _config_for(self.config, contender, seed)
+            recipe = choose_recipe(config, self.traits)
+            recipe = replace(
+                recipe, steps=self.budget.steps, batch_size=max(2, self.step_pixels // recipe.tile_size**2)
             )
-            plan = replace(plan, steps=self.budget.steps, batch_size=max(2, self.step_pixels // plan.tile_size**2))
+            plan = make_plan(recipe, config, self.bands, holds_back=True)
             # The last step is scored: the best one would have been picked on the pixels that judge it.
             outcome = Fit(plan, self.data, self.hardware, validations=_CURVE_POINTS, keep_best=False).run(
                 f"{contender}, seed {seed}"

@@ -16,7 +16,7 @@ from landcover.support.paths import as_list, is_remote
 from landcover.support.text import read_yaml
 
 _KEYS = {parameter.name: parameter for parameter in parameters_of(TrainConfig)}
-_NAMES = ("model", "weights", "loss", "device", "precision")
+_NAMES = ("model", "weights", "loss", "effort", "device", "precision")
 _LISTS = ("costs", "augment")
 _RULES = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 

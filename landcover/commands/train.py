@@ -22,7 +22,6 @@ from landcover.support.paths import as_list
 from landcover.support.progress import log
 from landcover.training.inputs import TrainingInputs, open_inputs
 
-_CHECKPOINT = "checkpoint.safetensors"
 _FILES = (
     *(layout.INFO, layout.WEIGHTS, layout.GRAPH, layout.CALIBRATION_GRAPH, layout.TRAINED_PIXELS, layout.PROBES),
     *(layout.HISTORY, layout.SPLIT, *(f"{layout.REPORT}/{name}" for name in report_files(has_imagery=True))),
@@ -58,14 +57,16 @@ def _train(config: TrainConfig, inputs: TrainingInputs, output: Output) -> dict[
     # torch takes seconds to import, so mistakes in the files are found first.
     from landcover.commands.validation_report import write_validation_report
     from landcover.models.device import choose_hardware
-    from landcover.training import plan as planning
     from landcover.training import ranks
+    from landcover.training.candidates import list_candidates, train_candidates
     from landcover.training.data import describe_split, load_data
-    from landcover.training.loop import fit_within_memory
+    from landcover.training.plan import context_needed
     from landcover.training.results import write_results
+    from landcover.training.traits import measure_traits
     from landcover.training.units import validation_units
 
-    recipe = planning.choose_recipe(config, inputs)
+    traits = measure_traits(inputs)
+    candidates = list_candidates(config, traits, inputs.scene)
     with ExitStack() as stack:
         hardware = stack.enter_context(ranks.joined(choose_hardware(config.device, config.precision)))
         space = Workspace(output)
@@ -79,23 +80,16 @@ def _train(config: TrainConfig, inputs: TrainingInputs, output: Output) -> dict[
             work = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="landcover-")))
         ranks.gathered(None)  # no process looks for a checkpoint before the first has cleared stale ones
 
-        data = load_data(
-            inputs, planning.context_needed(config, recipe), config.validation_share, config.memory_gb, work / "pixels"
-        )
-        plan = planning.make_plan(config, data, planning.measure_bands(data), hardware)
+        margin = context_needed(candidates, traits)
+        data = load_data(inputs, margin, config.validation_share, config.memory_gb, work / "pixels")
         log.info("Split: %s", " ".join(describe_split(data)))
-        last_fit = f", then {plan.last_steps} on all labels" if plan.last_steps else ""
-        log.info(
-            "Training %s with the %s loss on %s: %d steps%s", config.model, config.loss, hardware, plan.steps, last_fit
-        )
+        log.info("Training on %s, with the %s loss on %s", traits.describe(), config.loss, hardware)
         units = validation_units(data)
-        plan, outcome = fit_within_memory(
-            plan, data, hardware, space.scratch / _CHECKPOINT, shows_scores=not units.too_few
-        )
+        winner = train_candidates(candidates, config, data, hardware, space.scratch, can_judge=not units.too_few)
         if ranks.rank():
             return {}
         log.info("Writing the model and its validation report")
-        run = write_results(space.result, plan, data, outcome)
+        run = write_results(space.result, config, traits, data, winner)
         store_corrections(run.folder, inputs.labels, len(as_list(config.corrections)))
         no_headline = units.validation_shortfall(config.validation_share)
-        return write_validation_report(run, work, data, outcome, hardware, units, no_headline)
+        return write_validation_report(run, work, data, winner, hardware, units, no_headline)

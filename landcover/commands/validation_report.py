@@ -18,21 +18,24 @@ from landcover.runs import folder as layout
 from landcover.runs.folder import Run, write_run
 from landcover.runs.weights import to_safetensors
 from landcover.support.units import Units
+from landcover.training.candidates import Winner
 from landcover.training.data import TrainingData, describe_split
-from landcover.training.loop import Outcome
 
 
 def write_validation_report(
     run: Run,
     scratch: Path,
     data: TrainingData,
-    outcome: Outcome,
+    winner: Winner,
     hardware: Hardware,
     units: Units,
     no_headline: str | None,
 ) -> Metrics:
     folder, corrections = run.folder / layout.REPORT, stored_corrections(run.folder)
     notes = ["These validation blocks chose the checkpoint and set its confidence, so they are no independent test."]
+    if (trained := sum("skipped" not in each for each in winner.tried)) > 1 and not units.too_few:
+        notes.append(f"They also chose among {trained} networks, which flatters the figures a little.")
+    outcome = winner.outcome
     is_stored_model = outcome.validated is outcome.final
     if not is_stored_model:
         weights = {layout.WEIGHTS: to_safetensors(outcome.validated.state_dict())}

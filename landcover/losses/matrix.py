@@ -10,6 +10,8 @@ from landcover.losses.base import PixelLoss, Weights, cross_entropy
 from landcover.losses.dice import dice
 from landcover.losses.settings import MatrixSettings
 
+_PRIOR_PIXELS = 20  # imagined right ones, so that a few pixels of a rare class count for little
+
 
 def cost_matrix(classes: int, named: Mapping[tuple[int, int], float]) -> Tensor:
     """Costs by [mapped, true]: one, except for those named by (true class, mapped class)."""
@@ -71,6 +73,18 @@ class MatrixCrossEntropy(PixelLoss):
         charges = (settings.e_shift + settings.e_slope * scores.softmax(0)).exp() - settings.e_constant
         penalty = (((self.costs * self.off_diagonal).to(one_hot) @ one_hot) * charges).sum(0)
         return cross_entropy(scores, one_hot) / math.log(2) + settings.strength * penalty
+
+    @torch.no_grad()
+    def learn_held_out(self, confusion: Tensor) -> None:
+        """Raise, for good, the cost of each mistake made on unseen ground. `confusion` counts [true, mapped].
+
+        A network learns few labels by heart, and its training pixels then show no confusion to learn from.
+        """
+        counts = confusion.to(self.latent)
+        shares = counts / (counts.sum(1, keepdim=True) + _PRIOR_PIXELS)
+        change = self.settings.held_out * shares.T * self.off_diagonal
+        self.origin += change
+        self.latent += change
 
     @torch.no_grad()
     def _learn(self, shares: Tensor, one_hot: Tensor) -> None:

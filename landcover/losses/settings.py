@@ -27,12 +27,17 @@ class MatrixSettings:
     rate: float = 0.16
     decay: float = 0.02
     """Each batch moves the latent costs by rate × signal, and back towards their start by `decay`."""
+    held_out: float = 3.0
+    """How far the confusion of ground that did not train moves the costs' start."""
     reduction: Literal["mean", "sum"] = "mean"
     """How a batch's signals combine for each true class. `sum` is the poster's per-pixel rule."""
 
     def __post_init__(self) -> None:
         limits = {
-            "strength, dice and rate cannot be negative": min(self.strength, self.dice, self.rate) >= 0,
+            "strength, dice, rate and held_out cannot be negative": min(
+                self.strength, self.dice, self.rate, self.held_out
+            )
+            >= 0,
             "smoothing and decay lie between 0 and 1": 0 <= self.smoothing <= 1 and 0 <= self.decay <= 1,
             "bound lies above 1": self.bound > 1,
         }
@@ -41,7 +46,7 @@ class MatrixSettings:
                 raise ValueError(limit)
 
 
-POSTER = MatrixSettings(form="penalty", strength=1.0, dice=0.0, rate=0.08)
+POSTER = MatrixSettings(form="penalty", strength=1.0, dice=0.0, rate=0.08, held_out=0.0)
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def _by_rarity(classes: int, options: LossOptions) -> "PixelLoss":
 
 LOSSES: dict[str, Builder] = {
     "matrix": _matrix(lambda changes: MatrixSettings(**changes)),
-    "matrix-frozen": _matrix(lambda changes: MatrixSettings(**{**changes, "rate": 0.0})),
+    "matrix-frozen": _matrix(lambda changes: MatrixSettings(**{**changes, "rate": 0.0, "held_out": 0.0})),
     "matrix-poster": _matrix(_poster),
     "mpce": lambda classes, options: _loss("mpce", "MPCE")(classes, options.weight, options.mpce_floor),
     "mpce-paper": lambda classes, options: _loss("mpce", "MPCE")(classes, options.weight, floor=0.0),
@@ -61,7 +61,7 @@ LOSSES: dict[str, Builder] = {
 _MATRIX_KEYS = [f"matrix.{field.name}" for field in fields(MatrixSettings)]
 _SETTINGS_USED = {
     "matrix": ["costs", *_MATRIX_KEYS],
-    "matrix-frozen": ["costs", *(key for key in _MATRIX_KEYS if key != "matrix.rate")],
+    "matrix-frozen": ["costs", *(key for key in _MATRIX_KEYS if key not in ("matrix.rate", "matrix.held_out"))],
     "matrix-poster": ["costs", *(f"matrix.{key}" for key in _BATCH_RULE)],
     "mpce": ["mpce_floor"],
 }

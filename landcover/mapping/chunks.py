@@ -2,9 +2,11 @@
 
 Each window is widened to the network's stride, counted from the scene's corner, and then by a
 halo as wide as the network can see. So a pixel's class does not depend on which window held it.
+smp networks see further than any halo, and `blending` makes their maps seamless.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +17,14 @@ from landcover.geo.grid import Grid
 from landcover.geo.windows import PixelWindow
 from landcover.imagery.scene import Pixels, Scene
 from landcover.legend import UNLABELLED
-from landcover.mapping.engines.base import Engine
+from landcover.mapping import blending
+from landcover.mapping.engines.base import Decision, Engine
 from landcover.runs.folder import Run
 from landcover.support.progress import log
 
 _SIDE = 512
 _SMALLEST_SIDE = 32
+_TOO_LITTLE_MEMORY = "the device has too little free memory for this model.\nClose other programs, or use --device cpu."
 
 
 class Mapped(NamedTuple):
@@ -39,12 +43,15 @@ class MapJob:
     grid: Grid
     scale: float = 1.0
     probabilities: bool = False
+    _blender: blending.Blender = field(default_factory=blending.Blender, init=False, compare=False)
 
     def chunks(self, area: PixelWindow) -> list[PixelWindow]:
         """Pieces of the map to read, classify and write as one."""
         height, width = self.scene.chunk_shape(_SIDE)
         if self.probabilities:
             width = max(_SIDE, min(width, 2**24 // (len(self.run.info.legend) * height)))
+        if self.run.info.is_blended:  # square and on the tiles' grid, so that few tiles fall in two chunks
+            height = width = blending.PITCH * max(1, round((height * width) ** 0.5 / blending.PITCH))
         zoom = min(self.scale, 2.0)
         return list(area.split(max(round(height * zoom), 16), max(round(width * zoom), 16)))
 
@@ -57,6 +64,8 @@ class MapJob:
         return PixelWindow(int(rows[0]), int(cols[0]), int(rows[-1] - rows[0]) + 1, int(cols[-1] - cols[0]) + 1)
 
     def _padded(self, window: PixelWindow) -> PixelWindow:
+        if self.run.info.is_blended:
+            return blending.pixels_needed(window)
         return window.align(self.run.info.stride).grow(self.run.info.halo)
 
     def has_imagery(self, chunk: PixelWindow) -> bool:
@@ -75,36 +84,43 @@ class MapJob:
         return Mapped(mapped.classes[at], None if mapped.probabilities is None else mapped.probabilities[at])
 
     def _classify(self, core: PixelWindow, pixels: Pixels, engine: Engine) -> Mapped:
-        whole, positions = self._padded(core), np.array(self.run.info.output_positions, np.uint8)
-        valid = pixels.valid[core.within(whole)]
+        positions = np.array(self.run.info.output_positions, np.uint8)
+        valid = pixels.valid[core.within(self._padded(core))]
         classes = np.zeros(core.shape, np.uint8)
         probabilities = np.zeros((len(self.run.info.legend), *core.shape), np.float32) if self.probabilities else None
-        waiting = list(core.split(*engine.window))
-        while waiting:
-            square = waiting.pop()
-            if (window := square.around(valid[square.within(core)])) is None:
-                continue
-            padded = self._padded(window)
-            try:
-                decision = engine.decide(
-                    pixels.values[:, *padded.within(whole)], window.within(padded), self.probabilities
-                )
-            except MemoryError:
-                waiting += window.split(*_shrink(engine, window))
-                continue
+        decide = self._blended if self.run.info.is_blended else self._by_window
+        for window, decision in decide(core, pixels, engine):
             classes[window.within(core)] = positions.take(decision.outputs)
             if probabilities is not None:
                 probabilities[positions, *window.within(core)] = decision.probabilities
         classes[~valid] = UNLABELLED
         return Mapped(classes, probabilities)
 
+    def _by_window(self, core: PixelWindow, pixels: Pixels, engine: Engine) -> Iterator[tuple[PixelWindow, Decision]]:
+        whole, waiting = self._padded(core), list(core.split(*engine.window))
+        while waiting:
+            square = waiting.pop()
+            if (window := square.around(pixels.valid[square.within(whole)])) is None:
+                continue
+            padded = self._padded(window)
+            values = pixels.values[:, *padded.within(whole)]
+            try:
+                yield window, engine.decide(values, window.within(padded), self.probabilities)
+            except MemoryError:
+                waiting += window.split(*_shrink(engine, window))
+
+    def _blended(self, core: PixelWindow, pixels: Pixels, engine: Engine) -> Iterator[tuple[PixelWindow, Decision]]:
+        try:
+            logits = self._blender.logits(core, pixels, self._padded(core), engine, len(self.run.info.output_codes))
+            yield core, engine.decide_from(logits, self.probabilities)
+        except MemoryError as error:
+            raise LandcoverError(_TOO_LITTLE_MEMORY) from error
+
 
 def _shrink(engine: Engine, failed: PixelWindow) -> tuple[int, int]:
     side = max(failed.shape) // 2
     if side < _SMALLEST_SIDE:
-        raise LandcoverError(
-            "the device has too little free memory for this model.\nClose other programs, or use --device cpu."
-        )
+        raise LandcoverError(_TOO_LITTLE_MEMORY)
     if side < max(engine.window):
         engine.window = (min(engine.window[0], side), min(engine.window[1], side))
         log.warning("out of memory; going on with windows of %d × %d pixels", *engine.window)

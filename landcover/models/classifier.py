@@ -1,6 +1,7 @@
 """A network with its normalisation: pixel values in, logits out. Its `calibrator` makes probabilities of them."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,9 +9,18 @@ from torch.nn import functional
 
 from landcover.losses.matrix import cost_matrix
 from landcover.models.calibrator import Calibrator
+from landcover.models.jitter import Jitter
 from landcover.models.table import Channels
 
 _MOST_DEVIATIONS = 30.0
+
+
+class Compression(NamedTuple):
+    """A band enters as ln(value + knee), which has this mean and deviation."""
+
+    knee: float
+    mean: float
+    deviation: float
 
 
 class Classifier(nn.Module):
@@ -20,6 +30,8 @@ class Classifier(nn.Module):
     deviation: Tensor
     costs: Tensor | None
     """[mapped, true], zero on the diagonal; None unless the user named a cost."""
+    logarithm: Tensor | None
+    """The fields of each band's `Compression`, with a knee of zero if it has none; None if no band has one."""
 
     def __init__(
         self, network: nn.Module, channels: Channels, classes: int, mean: Sequence[float], deviation: Sequence[float]
@@ -30,18 +42,31 @@ class Classifier(nn.Module):
         self.register_buffer("deviation", torch.tensor(deviation).float()[:, None, None])
         self.calibrator = Calibrator(classes).requires_grad_(False)
         self.register_buffer("costs", None)
+        self.register_buffer("logarithm", None)
+        self.jitter = Jitter()
+
+    def compress(self, bands: Sequence[Compression | None]) -> None:
+        """Take a logarithm of these bands before standardising them."""
+        if any(bands):
+            self.logarithm = torch.tensor([band or (0, 0, 1) for band in bands]).float().T[..., None, None]
 
     def name_costs(self, named: Mapping[tuple[int, int], float]) -> None:
         """Let these costs, by (true class, mapped class), decide close calls."""
         self.costs = cost_matrix(len(self.calibrator.by_class), named).fill_diagonal_(0) if named else None
 
     def forward(self, pixels: Tensor) -> Tensor:
-        missing = pixels.isnan()
-        # Clamped so that one wild value cannot swamp its neighbours.
-        features = torch.where(missing, 0.0, (pixels - self.mean) / self.deviation).clamp(
-            -_MOST_DEVIATIONS, _MOST_DEVIATIONS
-        )
         dates, per_date, extras, flags_extras = self.channels
+        missing = pixels.isnan()
+        if self.training:
+            pixels = self.jitter.relight(pixels, dates * per_date)
+        features = (pixels - self.mean) / self.deviation
+        if self.logarithm is not None:
+            knee, mean, deviation = self.logarithm
+            features = torch.where(knee > 0, ((pixels.clamp_min(0) + knee).log() - mean) / deviation, features)
+        if self.training:
+            features = self.jitter.disturb(features)
+        # Clamped so that one wild value cannot swamp its neighbours.
+        features = torch.where(missing, 0.0, features).clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         if extras and flags_extras:
             features = torch.cat([features, missing[:, dates * per_date :].to(features.dtype)], 1)
         if dates > 1:

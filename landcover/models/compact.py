@@ -6,10 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-WIDTHS = (32, 32, 48, 64)
-STRIDE = 8
-HALO = 32
-"""The network sees 31 pixels past a window that is aligned to its stride."""
+from landcover.models.architecture import Shape
 
 
 def _repeat_edges(features: Tensor) -> Tensor:
@@ -41,27 +38,30 @@ def _block(inputs: int, outputs: int, wide: bool = True, stride: int = 1) -> nn.
 
 
 class Compact(nn.Module):
-    """One level for each of `WIDTHS`, each half the size of the last, joined by additive skips.
+    """One level for each of the shape's widths, each half the size of the last, joined by additive skips.
 
     Nothing pools over the whole image, so a pixel depends on a bounded neighbourhood.
     Levels shrink by averaging, or if `strided` by skipping pixels, which aliases.
     """
 
-    def __init__(self, channels: int, classes: int, strided: bool = False) -> None:
+    def __init__(self, channels: int, classes: int, shape: Shape, strided: bool = False) -> None:
         super().__init__()
+        widths, self.coarseness = shape.widths, shape.coarseness
         self.shrink = nn.Identity() if strided else nn.AvgPool2d(2)
-        self.stem = _block(channels, WIDTHS[0])
+        self.stem = _block(channels * shape.coarseness**2, widths[0], wide=not shape.spectral_stem)
         self.down = nn.ModuleList(
-            _block(finer, coarser, stride=2 if strided else 1) for finer, coarser in pairwise(WIDTHS)
+            _block(finer, coarser, stride=2 if strided else 1) for finer, coarser in pairwise(widths)
         )
-        self.bottom = _block(WIDTHS[-1], WIDTHS[-1])
-        self.narrow = nn.ModuleList(nn.Conv2d(coarser, finer, 1, bias=False) for finer, coarser in pairwise(WIDTHS))
+        self.bottom = _block(widths[-1], widths[-1])
+        self.narrow = nn.ModuleList(nn.Conv2d(coarser, finer, 1, bias=False) for finer, coarser in pairwise(widths))
         # A 3×3 at full size would cost more than all the rest, and measured no better.
-        self.up = nn.ModuleList(_block(width, width, wide=level > 0) for level, width in enumerate(WIDTHS[:-1]))
-        self.dropout = nn.Dropout2d(0.2)
-        self.head = nn.Conv2d(WIDTHS[0], classes, 1)
+        self.up = nn.ModuleList(_block(width, width, wide=level > 0) for level, width in enumerate(widths[:-1]))
+        self.dropout = nn.Dropout2d(shape.dropout)
+        self.head = nn.Conv2d(widths[0], classes, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
+        if self.coarseness > 1:
+            pixels = functional.pixel_unshuffle(pixels, self.coarseness)
         skips = [self.stem(pixels)]
         for down in self.down:
             skips.append(down(self.shrink(skips[-1])))
@@ -69,4 +69,6 @@ class Compact(nn.Module):
         for narrow, up in zip(reversed(self.narrow), reversed(self.up), strict=True):
             features = up(skips.pop() + functional.interpolate(narrow(self.dropout(features)), scale_factor=2.0))
         logits: Tensor = self.head(features)
+        if self.coarseness > 1:
+            return functional.interpolate(logits, scale_factor=float(self.coarseness), mode="bilinear")
         return logits

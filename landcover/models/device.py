@@ -27,11 +27,6 @@ class Hardware:
         """The bytes free on a CUDA card; 0 on anything else."""
         return int(torch.cuda.mem_get_info(self.device)[0]) if self.device.type == "cuda" else 0
 
-    @property
-    def batch_factor(self) -> int:
-        """A batch that suits a CPU leaves a large card mostly idle."""
-        return 4 if self.memory > 8 * 2**30 else 1
-
     def __str__(self) -> str:
         name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else self.device.type.upper()
         return f"{name} in {str(self.dtype).removeprefix('torch.')}"

@@ -1,7 +1,8 @@
 """Networks from segmentation-models-pytorch, with ImageNet or torchgeo weights if asked."""
 
 from collections.abc import Sequence
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -44,12 +45,19 @@ SATELLITE_WEIGHTS = {
 WEIGHTS = ("imagenet", *SATELLITE_WEIGHTS)
 
 
-def build_library_network(
-    name: str, channels: int, classes: int, weights: str | None, bands: Sequence[str | None]
-) -> nn.Module:
-    """`name` is 'architecture:encoder'. `bands` names the first input channels."""
+class Pretrained(NamedTuple):
+    """The weights to start from, and the first input channels as they were before standardisation."""
+
+    weights: str
+    bands: Sequence[str | None]
+    deviations: Sequence[float]
+
+
+def build_library_network(name: str, channels: int, classes: int, pretrained: Pretrained | None = None) -> nn.Module:
+    """`name` is 'architecture:encoder'."""
     import segmentation_models_pytorch as smp
 
+    weights = pretrained.weights if pretrained else None
     architecture, _, encoder = name.partition(":")
     if architecture not in smp.MODEL_ARCHITECTURES_MAPPING:
         raise unknown("architecture", architecture, smp.MODEL_ARCHITECTURES_MAPPING)
@@ -61,8 +69,9 @@ def build_library_network(
     imagenet: Any = None if weights != "imagenet" else encoder.startswith("tu-") or "imagenet"
     try:
         network: Any = smp.create_model(architecture, encoder, imagenet, in_channels=channels, classes=classes)
-        if weights in SATELLITE_WEIGHTS:
-            load_matched(network.encoder, _satellite_state(weights, encoder), match_channels(weights, bands))
+        if pretrained and pretrained.weights in SATELLITE_WEIGHTS:
+            matched = match_channels(pretrained.weights, pretrained.bands)
+            load_matched(network.encoder, _satellite_state(pretrained.weights, encoder), matched, pretrained.deviations)
     except LandcoverError:
         raise
     except Exception as error:  # smp, timm and the hubs raise errors of many types
@@ -93,13 +102,20 @@ def match_channels(weights: str, bands: Sequence[str | None]) -> list[int | None
     return channels
 
 
-def load_matched(encoder: nn.Module, state: dict[str, Tensor], channels: Sequence[int | None]) -> None:
-    """Load ResNet weights, giving each band its own filters. Unmatched bands start at zero."""
+def load_matched(
+    encoder: nn.Module, state: dict[str, Tensor], channels: Sequence[int | None], deviations: Sequence[float]
+) -> None:
+    """Load ResNet weights, giving each band its own filters. Unmatched bands start at zero.
+
+    The weights' own transforms divide all bands by one number, while ours divide each by its deviation.
+    The filters take that back. The batch normalisation that follows removes any common factor and any shift.
+    """
+    usual = fmean(deviations[band] for band, channel in enumerate(channels) if channel is not None)
     resnet: Any = getattr(encoder, "model", encoder)  # smp wraps timm's encoders
     first = torch.zeros_like(resnet.conv1.weight)
     for band, channel in enumerate(channels):
         if channel is not None:
-            first[:, band] = state["conv1.weight"][:, channel]
+            first[:, band] = state["conv1.weight"][:, channel] * deviations[band] / usual
     own = resnet.state_dict()
     loaded = {key: value if key.endswith("num_batches_tracked") else state[key] for key, value in own.items()}
     nn.Module.load_state_dict(resnet, loaded | {"conv1.weight": first})

@@ -1,5 +1,7 @@
 """The recurrent convolutional network of Gray et al. (2021), made to label every pixel at once."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +15,7 @@ class RecurrentNet(nn.Module):
     that is 1 where cloud hid it. There the state passes through unchanged.
     """
 
-    def __init__(self, dates: int, bands_per_date: int, extras: int, classes: int) -> None:
+    def __init__(self, dates: int, bands_per_date: int, extras: int, classes: int, normalises: bool) -> None:
         from torchgeo.models.convlstm import ConvLSTMCell
 
         super().__init__()
@@ -21,7 +23,12 @@ class RecurrentNet(nn.Module):
         self.cells = nn.ModuleList(
             ConvLSTMCell(inputs, WIDTH, (3, 3)) for inputs in (bands_per_date + extras + dates, WIDTH)
         )
-        self.dense = nn.Sequential(nn.Conv2d(WIDTH, WIDTH, 1), nn.ReLU(inplace=True))
+        for cell in self.cells:  # zeros at a small tile's edge would teach it a border that maps do not have
+            cast(ConvLSTMCell, cell).conv.padding_mode = "replicate"
+        dense: list[nn.Module] = [nn.Conv2d(WIDTH, WIDTH, 1)]
+        if normalises:
+            dense = [nn.Dropout2d(0.2), *dense, nn.BatchNorm2d(WIDTH)]
+        self.dense = nn.Sequential(*dense, nn.ReLU(inplace=True))
         self.head = nn.Conv2d(WIDTH, classes, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -1,15 +1,16 @@
-"""Every model by name, with the geometry and the training recipe that suit it."""
+"""Every model by name, with the geometry of its windows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from torch import nn
 
 from landcover.errors import LandcoverError, unknown
-from landcover.models import compact
-from landcover.models.library import build_library_network
+from landcover.models.architecture import Architecture, Shape
+from landcover.models.compact import Compact
+from landcover.models.ensemble import Ensemble
+from landcover.models.library import Pretrained, build_library_network
 from landcover.models.recurrent import RecurrentNet
 
 CLASSICAL = ("bayes", "svm", "forest")
@@ -40,66 +41,39 @@ class Channels(NamedTuple):
         return self.dates * self.bands_per_date + self.undated + (self.dates if self.dates > 1 else 0)
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Network(NamedTuple):
     build: Callable[[int], nn.Module]
     """Makes the network for a number of classes."""
     stride: int
     """Windows start and end on multiples of this."""
     halo: int
     """The context that a window needs on each side."""
-    tile_size: int
-    batch_size: int
-    steps: int
-    learning_rate: float
-    optimiser: Literal["muon", "adamw"] = "adamw"
 
 
-def _compact(channels: Channels, strided: bool = False) -> Recipe:
-    return Recipe(
-        lambda classes: compact.Compact(channels.total, classes, strided),
-        stride=compact.STRIDE,
-        halo=compact.HALO,
-        tile_size=32,
-        batch_size=32,
-        steps=640,
-        learning_rate=0.01,
-        optimiser="muon",
-    )
+def _compact(architecture: Architecture, channels: Channels, strided: bool = False) -> Network:
+    shape = architecture.shape or Shape()
+    return Network(lambda classes: Compact(channels.total, classes, shape, strided), shape.stride, shape.halo)
 
 
-def _linear(channels: Channels) -> Recipe:
-    return Recipe(
-        lambda classes: nn.Conv2d(channels.total, classes, 1),
+def _linear(architecture: Architecture, channels: Channels) -> Network:
+    return Network(lambda classes: nn.Conv2d(channels.total, classes, 1), stride=1, halo=0)
+
+
+def _recurrent(architecture: Architecture, channels: Channels) -> Network:
+    dates, per_date = channels.dates, channels.bands_per_date
+    return Network(
+        lambda classes: RecurrentNet(dates, per_date, channels.undated, classes, architecture.normalises),
         stride=1,
-        halo=0,
-        tile_size=8,
-        batch_size=128,
-        steps=600,
-        learning_rate=0.1,
+        halo=dates + 1,  # each date and each layer looks one pixel further
     )
 
 
-def _recurrent(channels: Channels) -> Recipe:
-    return Recipe(
-        lambda classes: RecurrentNet(channels.dates, channels.bands_per_date, channels.undated, classes),
-        stride=1,
-        halo=channels.dates + 1,  # each date and each layer looks one pixel further
-        tile_size=16,
-        batch_size=16,
-        steps=600,
-        learning_rate=0.005,
-    )
-
-
-MODELS: dict[str, Callable[[Channels], Recipe]] = {
+MODELS: dict[str, Callable[[Architecture, Channels], Network]] = {
     "compact": _compact,
     "linear": _linear,
     "rcnn": _recurrent,
 }
-
-
-RETIRED: dict[str, Callable[[Channels], Recipe]] = {"compact-strided": partial(_compact, strided=True)}
+RETIRED: dict[str, Callable[[Architecture, Channels], Network]] = {"compact-strided": partial(_compact, strided=True)}
 """Networks that stored runs hold, and that no longer train."""
 
 
@@ -120,16 +94,17 @@ def check_model(name: str, weights: str | None = None) -> None:
         )
 
 
-def recipe_for(name: str, channels: Channels, weights: str | None = None, bands: Sequence[str | None] = ()) -> Recipe:
-    if recipe := (MODELS | RETIRED).get(name):
-        return recipe(channels)
-    check_model(name, weights)
-    return Recipe(
-        lambda classes: build_library_network(name, channels.total, classes, weights, bands),
-        stride=32,
-        halo=32,
-        tile_size=64,
-        batch_size=16,
-        steps=1200,
-        learning_rate=0.002,
-    )
+def network_for(architecture: Architecture, channels: Channels, pretrained: Pretrained | None = None) -> Network:
+    if make := (MODELS | RETIRED).get(architecture.model):
+        return make(architecture, channels)
+    check_model(architecture.model)
+    build = partial(build_library_network, architecture.model, channels.total, pretrained=pretrained)
+    return Network(build, stride=32, halo=32)
+
+
+def joined(networks: Sequence[Network]) -> Network:
+    """The networks as one ensemble, or the only one as it is."""
+    if len(networks) == 1:
+        return networks[0]
+    stride, halo = max(each.stride for each in networks), max(each.halo for each in networks)
+    return Network(lambda classes: Ensemble(each.build(classes) for each in networks), stride, halo + -halo % stride)

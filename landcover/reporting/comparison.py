@@ -11,21 +11,11 @@ from landcover.assessment.ranking import MEASURES, Trial, effects_of_costs, meas
 from landcover.formats import tables
 from landcover.reporting import page
 from landcover.reporting.charts import Chart, Line
+from landcover.reporting.recommendation import Contender
 from landcover.support.json_types import to_json_types
 from landcover.support.units import Units
 
 COMPARISON_FILES = ("comparison.html", "comparison.json", "comparison.csv")
-
-
-class Contender(NamedTuple):
-    model: str
-    loss: str | None
-    """None for a classical baseline."""
-    control: bool = False
-    """True for the twin that leaves the named costs out, and so shows what they do."""
-
-    def __str__(self) -> str:
-        return ", ".join(filter(None, (self.model, self.loss, "no named costs" if self.control else None)))
 
 
 class Ground(NamedTuple):
@@ -51,6 +41,7 @@ def write_comparison(
     named: Sequence[Pair],
     target: float | None,
     ground: Ground,
+    recommendation: str,
 ) -> list[dict[str, Any]]:
     first, names = next(iter(trials)), ground.names
     target = target or float(np.mean(measure(trials[first])["overall_accuracy"])) - 0.01
@@ -68,7 +59,7 @@ def write_comparison(
         effects = effects_of_costs(named, own, control, names) if control else []
         rows.append(to_json_types({**row, **summary, "named_costs": effects, **ground.units.to_json()}))
     about = {"classes": names, "target_accuracy": target, **ground.units.to_json(), "no_headline": ground.no_headline}
-    tables.write_json(folder / "comparison.json", {**about, "contenders": rows})
+    tables.write_json(folder / "comparison.json", {**about, "recommendation": recommendation, "contenders": rows})
     tables.write_rows(folder / "comparison.csv", [_flat(row) for row in rows])
     charts = [
         _curves(trials, key, label)
@@ -84,6 +75,7 @@ def write_comparison(
         seeds=len(trials[first]),
         target=target,
         charts=charts,
+        recommendation=recommendation,
     )
     return rows
 

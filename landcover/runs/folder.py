@@ -79,5 +79,7 @@ def open_run(folder: PathLike) -> Run:
 def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """In today's terms. The files on disk stay as they are."""
     if stored["format_version"] == 1 and stored["model"] == "compact":
-        return stored | {"model": "compact-strided"}
+        stored = stored | {"model": "compact-strided"}
+    if stored["format_version"] <= 3:
+        stored = stored | {"networks": [{"model": stored["model"]}]}
     return stored

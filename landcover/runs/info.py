@@ -5,9 +5,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from landcover.legend import Legend
+from landcover.models.architecture import Architecture
 from landcover.runs.statistics import LayerStatistics
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class Fingerprint(BaseModel):
@@ -45,6 +46,8 @@ class RunInfo(BaseModel):
     format_version: int = FORMAT_VERSION
     landcover_version: str
     model: str
+    networks: list[Architecture]
+    """Several make an ensemble."""
     stride: int
     halo: int
     bands: list[str | None]
@@ -57,10 +60,16 @@ class RunInfo(BaseModel):
     calibration: Calibration
     seed: int
     config: dict[str, Any]
+    plan: dict[str, Any] | None = None
+    """What was measured of the data, and what followed from it. None in runs before format 4."""
     inputs: list[Fingerprint]
     checksums: dict[str, str] = {}
     seals: dict[str, str] = {}
     """A checksum of each entry that decides the map."""
+
+    @property
+    def is_blended(self) -> bool:
+        return any(network.is_library for network in self.networks)
 
     @property
     def output_positions(self) -> list[int]:

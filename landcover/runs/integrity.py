@@ -32,6 +32,8 @@ def checksum(content: bytes) -> str:
 
 def seals_of(stored: Mapping[str, Any]) -> dict[str, str]:
     entries = {key: stored[key] for key in _SEALED}
+    if stored["format_version"] >= 4:
+        entries["networks"] = stored["networks"]
     entries["legend"] = [(item["code"], item["name"]) for item in stored["legend"]["classes"]]  # colours may change
     return {key: checksum(json.dumps(entry, sort_keys=True).encode())[:16] for key, entry in entries.items()}
 

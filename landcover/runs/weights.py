@@ -8,7 +8,7 @@ from torch import Tensor
 
 from landcover.errors import LandcoverError
 from landcover.models.classifier import Classifier
-from landcover.models.table import Channels, Recipe, recipe_for
+from landcover.models.table import Channels, Network, joined, network_for
 from landcover.runs.folder import WEIGHTS, Run
 from landcover.runs.info import Normalisation
 
@@ -22,21 +22,19 @@ def channels_of(normalisation: Normalisation) -> Channels:
     )
 
 
-def new_classifier(recipe: Recipe, normalisation: Normalisation, classes: int) -> Classifier:
+def new_classifier(network: Network, normalisation: Normalisation, classes: int) -> Classifier:
     channels = channels_of(normalisation)
     mean = normalisation.per_band("mean")
     deviation = normalisation.per_band("deviation")
-    return Classifier(recipe.build(classes), channels, classes, mean, deviation)
+    return Classifier(network.build(classes), channels, classes, mean, deviation)
 
 
 def load_classifier(run: Run) -> Classifier:
     state = safetensors.torch.load(run.read(WEIGHTS))
-    model = new_classifier(
-        recipe_for(run.info.model, channels_of(run.info.normalisation)),
-        run.info.normalisation,
-        len(run.info.output_codes),
-    )
-    model.costs = state.get("costs")
+    normalisation = run.info.normalisation
+    network = joined([network_for(each, channels_of(normalisation)) for each in run.info.networks])
+    model = new_classifier(network, normalisation, len(run.info.output_codes))
+    model.costs, model.logarithm = state.get("costs"), state.get("logarithm")
     try:
         model.load_state_dict(state)
     except RuntimeError as error:

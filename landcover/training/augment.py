@@ -43,22 +43,6 @@ def lose_extras(normalisation: Normalisation, share: float = 0.25) -> Augment:
     return augment
 
 
-def add_noise(normalisation: Normalisation, noise: float = 0.3, shift: float = 0.15) -> Augment:
-    """Noise on each pixel and a shift for each tile, in standard deviations: few labels are soon memorised."""
-    mean = np.array(normalisation.per_band("mean"), np.float32)
-    deviation = np.array(normalisation.per_band("deviation"), np.float32)
-
-    def augment(pixels: Tiles, labels: TileLabels, random: np.random.Generator) -> None:
-        count, _, _, bands = pixels.shape
-        pixels += (pixels - mean) * (shift * random.standard_normal((count, 1, 1, 1), np.float32))
-        pixels += deviation * (
-            shift * random.standard_normal((count, 1, 1, bands), np.float32)
-            + noise * random.standard_normal(pixels.shape, np.float32)
-        )
-
-    return augment
-
-
 def cutmix(pixels: Tiles, labels: TileLabels, random: np.random.Generator) -> None:
     """Paste blobs of each tile into the next. Drawn polygons avoid edges, and a map is full of them."""
     import cv2

@@ -61,6 +61,7 @@ class TrainingData:
     training_labels: PixelArray
     """`all_labels` with those of the validation blocks erased."""
     blocks: Blocks
+    block_numbers: PixelArray
     counts: NDArray[np.int64]
     """Labelled pixels by (block, class)."""
     held: NDArray[np.bool_]
@@ -184,6 +185,7 @@ def load_data(
         all_labels,
         training_labels,
         blocks,
+        block_numbers,
         table[:, present],
         held,
         ledger,

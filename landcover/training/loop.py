@@ -25,8 +25,10 @@ from landcover.support.staging import replacing
 from landcover.support.threads import in_background
 from landcover.training import ranks
 from landcover.training.data import TrainingData
+from landcover.training.forecast import Forecast
+from landcover.training.losses import make_loss
 from landcover.training.optimiser import schedule
-from landcover.training.plan import Plan, make_loss
+from landcover.training.plan import Plan
 from landcover.training.step import Trainer, prefixed, under
 from landcover.training.store import PixelArray
 from landcover.training.tiles import Anchors, TileLoader
@@ -82,17 +84,18 @@ class Fit:
         shows_scores: bool = False,
     ) -> None:
         self.plan, self.data, self.hardware, self.checkpoint = plan, data, hardware, checkpoint
-        config, classes = plan.config, len(data.legend)
+        config, classes, shape = plan.config, len(data.legend), plan.recipe.architecture.shape
         self.trainer = Trainer(
             plan.new_model(data.legend),
             make_loss(config, data),
             hardware,
             plan.recipe.optimiser,
-            plan.learning_rate,
+            plan.recipe.learning_rate,
             config.compile,
+            loss_stride=3 if shape and shape.coarseness >= 4 else 1,  # odd, so that it meets every place in a square
         )
-        self.validator = Validator(data, plan.recipe.stride, plan.recipe.halo)
-        self.milestones = {math.ceil(plan.steps * part / validations) for part in range(1, validations + 1)}
+        self.validator = Validator(data, plan.network.stride, plan.network.halo)
+        self.milestones = {math.ceil(plan.recipe.steps * part / validations) for part in range(1, validations + 1)}
         self.keep_best, self.shows_scores = keep_best, shows_scores
         self.done, self.best_step = 0, 0
         self.history: list[dict[str, Any]] = []
@@ -100,17 +103,18 @@ class Fit:
         self.confusion = torch.zeros((classes + 1) * classes, device=hardware.device)
         if checkpoint is not None and checkpoint.exists():
             self._restore(checkpoint)
+        self._forecast = Forecast(plan.recipe.steps + plan.last_steps, hidden=checkpoint is None)
 
     def run(self, title: str = "Training") -> Outcome:
         plan, data = self.plan, self.data
-        with progress(title, plan.steps + plan.last_steps, self.done, hidden=ranks.rank() > 0) as advance:
+        with progress(title, plan.recipe.steps + plan.last_steps, self.done, hidden=ranks.rank() > 0) as advance:
             for labels, first, steps, lr_factor in (
-                (data.training_labels, 0, plan.steps, 1.0),
-                (data.all_labels, plan.steps, plan.last_steps, _LAST_FIT_LR_FACTOR),
+                (data.training_labels, 0, plan.recipe.steps, 1.0),
+                (data.all_labels, plan.recipe.steps, plan.last_steps, _LAST_FIT_LR_FACTOR),
             ):
                 if steps and self.done < first + steps:
-                    if self.done == plan.steps:
-                        self.trainer.model.load_state_dict(self.best)
+                    if self.done == plan.recipe.steps:
+                        self._start_last_fit()
                     self._phase(labels, first, steps, lr_factor, advance)
         final = self.trainer.model.eval()
         validated = deepcopy(final) if plan.last_steps else final
@@ -118,6 +122,16 @@ class Fit:
         parts = ranks.gathered(self.validator.score(validated, self.hardware))
         logits, labels_seen = torch.cat([part.logits for part in parts], 1), torch.cat([part.labels for part in parts])
         return Outcome(validated, final, Scores(logits, labels_seen), self.history, self.best_step)
+
+    def _start_last_fit(self) -> None:
+        """The validation blocks have scored the best checkpoint, so now its mistakes there can teach the loss."""
+        model = self.trainer.model
+        model.load_state_dict(self.best)
+        if costs := find_costs(self.trainer.loss):
+            # Without the user's own costs, or the loss would learn to undo their price.
+            named, model.costs = model.costs, None
+            costs.learn_held_out(torch.from_numpy(self.validator.score(model, self.hardware).confusion()))
+            model.costs = named
 
     def _phase(self, labels: PixelArray, first: int, steps: int, lr_factor: float, advance: Any) -> None:
         plan, device = self.plan, self.hardware.device
@@ -130,9 +144,9 @@ class Fit:
             self.data.pixels,
             labels,
             find_anchors(self.data, labels),
-            plan.tile_size,
-            plan.batch_size,
-            plan.config.class_balance,
+            plan.recipe.tile_size,
+            plan.recipe.batch_size,
+            plan.recipe.class_balance,
             plan.augments,
             device,
             on_device,
@@ -140,7 +154,7 @@ class Fit:
 
         def load(step: int) -> tuple[Tensor, Tensor]:
             # The last steps see the ground as it lies: shadows and label offsets have a direction.
-            return loader.batch((plan.config.seed, step, ranks.rank()), flip=step - first < plan.flips * steps)
+            return loader.batch((plan.config.seed, step, ranks.rank()), flip=step - first < plan.recipe.flips * steps)
 
         waiting = range(self.done, first + steps)
         # On a CPU a loading thread would only take cores from the network.
@@ -162,6 +176,7 @@ class Fit:
                 self._save()
                 # A large model is saved less often, so that saving stays near 2 % of the time.
                 due = started + max(_SECONDS_BETWEEN_CHECKPOINTS, 50 * (time.monotonic() - started))
+            self._forecast.note(self.done)
             advance()
 
     def _validate(self) -> None:
@@ -189,7 +204,7 @@ class Fit:
             log.info(
                 "Step %d of %d: validation accuracy %.3f, mean IoU %.3f",
                 self.done,
-                self.plan.steps,
+                self.plan.recipe.steps,
                 totals.overall_accuracy,
                 totals.mean_iou,
             )
@@ -204,7 +219,7 @@ class Fit:
             )
             raise LandcoverError(
                 f"the loss stopped being a number by step {self.done}.{kept}\n"
-                f"Set a learning_rate below {self.plan.learning_rate:g}, or precision: "
+                f"Set a learning_rate below {self.plan.recipe.learning_rate:g}, or precision: "
                 "float32, in a config file, and start again with --overwrite."
             )
 
@@ -237,12 +252,13 @@ def fit_within_memory(
     while True:
         try:
             with as_memory_error():
-                return plan, Fit(plan, data, hardware, checkpoint, shows_scores=shows_scores).run()
+                validations = 2 if plan.config.effort == "quick" else _VALIDATIONS
+                return plan, Fit(plan, data, hardware, checkpoint, validations, shows_scores=shows_scores).run()
         except MemoryError as error:
-            if plan.batch_size < 4 or ranks.count() > 1:
+            if plan.recipe.batch_size < 4 or ranks.count() > 1:
                 raise LandcoverError(
-                    f"{hardware} ran out of memory with batches of {plan.batch_size}.\n"
+                    f"{hardware} ran out of memory with batches of {plan.recipe.batch_size}.\n"
                     "Set a smaller batch_size or tile_size, or use --device cpu."
                 ) from error
-        plan = replace(plan, batch_size=plan.batch_size // 2)
-        log.warning("out of memory; going on with batches of %d", plan.batch_size)
+        plan = replace(plan, recipe=replace(plan.recipe, batch_size=plan.recipe.batch_size // 2))
+        log.warning("out of memory; going on with batches of %d", plan.recipe.batch_size)

@@ -1,180 +1,135 @@
-"""Derives every setting that the user left open from the model and the data."""
+"""A recipe with the user's settings and the measured bands: all that one network needs to train."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
 
-import numpy as np
 import torch
 
 from landcover.config import TrainConfig
-from landcover.errors import LandcoverError, unknown
-from landcover.imagery.describe import as_record
-from landcover.legend import Legend, Value
-from landcover.losses import LossOptions, MatrixSettings, PixelLoss, build_loss
+from landcover.errors import LandcoverError, listing
+from landcover.legend import Legend
 from landcover.models.classifier import Classifier
-from landcover.models.device import Hardware
-from landcover.models.table import Channels, Recipe, check_model, recipe_for
-from landcover.runs.info import Normalisation
-from landcover.runs.statistics import LayerStatistics
+from landcover.models.library import Pretrained
+from landcover.models.table import Channels, Network, check_model, network_for
 from landcover.runs.weights import channels_of, new_classifier
 from landcover.training import augment
-from landcover.training.data import TrainingData
-from landcover.training.inputs import TrainingInputs
+from landcover.training.bands import Bands
+from landcover.training.losses import named_costs
+from landcover.training.recipes import Recipe, recipe_for
 from landcover.training.tiles import Augment
+from landcover.training.traits import Traits
 
-_STATISTICS_VALUES = 2_000_000
-_USUAL_COST = 3.0
-
-
-def has_few_labels(inputs: TrainingInputs) -> bool:
-    """True for points and hand-drawn polygons; false for labels that cover the ground."""
-    labels = inputs.labels
-    return labels.pixels < 5000 or labels.pixels < min(0.15 * labels.spanned, 200_000)
+_SETTINGS = ("steps", "batch_size", "tile_size", "learning_rate", "flips", "class_balance", "last_fit")
+"""The fields of a recipe that a config can overrule."""
 
 
-def choose_recipe(config: TrainConfig, inputs: TrainingInputs) -> Recipe:
-    scene = inputs.scene
-    per_date = len(scene.dates[0].band_names)
-    channels = Channels(len(scene.dates), per_date, scene.band_count - len(scene.dates) * per_date, flags_extras=True)
+def choose_recipe(config: TrainConfig, traits: Traits) -> Recipe:
     check_model(config.model, config.weights)
-    return recipe_for(config.model, channels, config.weights, scene.dates[0].band_names)
+    return overruled(recipe_for(config.model, traits, config.effort, config.weights), config)
 
 
-def tile_size(config: TrainConfig, recipe: Recipe) -> int:
-    size = config.tile_size or recipe.tile_size
-    if size % recipe.stride:
-        raise LandcoverError(
-            f"tile_size must be a multiple of {recipe.stride} for this model, not {size}.\n"
-            f"Try {size + -size % recipe.stride}."
-        )
-    return size
+def overruled(recipe: Recipe, config: TrainConfig) -> Recipe:
+    recipe = replace(recipe, **{key: value for key in _SETTINGS if (value := getattr(config, key)) is not None})
+    stride = network_for(recipe.architecture, Channels(1, 1)).stride
+    return replace(recipe, tile_size=recipe.tile_size + -recipe.tile_size % stride)
 
 
-def context_needed(config: TrainConfig, recipe: Recipe) -> int:
+def context_needed(recipes: Sequence[Recipe], traits: Traits) -> int:
     """The pixels to keep around the labels, for tiles and for validation."""
-    return max(tile_size(config, recipe), recipe.halo)
-
-
-def measure_bands(data: TrainingData) -> Normalisation:
-    """Statistics of the training pixels alone."""
-    scene = data.inputs.scene
-    sample, _ = data.sample(_STATISTICS_VALUES // scene.band_count)
-    stacks = scene.by_layer(sample, axis=1)
-    measured = []
-    for layer, stack in zip(scene.layers, stacks, strict=True):
-        if not len(clear := stack[np.isfinite(stack).all(axis=1)]):
-            raise LandcoverError(f"{layer.source} is all cloud or nodata under the training labels.\nLeave it out.")
-        granule = layer.granules[0]
-        fills = [band.raster.nodata[band.index - 1] for band in granule.bands]
-        source = {
-            "scale": [band.scale for band in granule.bands],
-            "offset": [band.offset for band in granule.bands],
-            "nodata": [fill if fill is not None and np.isfinite(fill) else None for fill in fills],
-            "reading": as_record(layer),
-        }
-        measured.append(LayerStatistics.measure(clear, bands=layer.band_names, sensor=granule.sensor, **source))
-    return Normalisation(dates=measured[: len(scene.dates)], extras=measured[len(scene.dates) :], flags_extras=True)
+    halos = [network_for(recipe.architecture, Channels(traits.dates, 1)).halo for recipe in recipes]
+    return max(*halos, *(recipe.tile_size for recipe in recipes))
 
 
 @dataclass(frozen=True)
 class Plan:
     recipe: Recipe
     config: TrainConfig
-    normalisation: Normalisation
-    steps: int
+    bands: Bands
     last_steps: int
     """Further steps on all labels, the validation blocks' too."""
-    batch_size: int
-    tile_size: int
-    learning_rate: float
-    flips: float
-    augments: list[Augment]
+
+    @cached_property
+    def network(self) -> Network:
+        normalisation, weights = self.bands.normalisation, self.recipe.weights
+        first = normalisation.dates[0]
+        pretrained = Pretrained(weights, first.bands, first.deviation) if weights else None
+        return network_for(self.recipe.architecture, channels_of(normalisation), pretrained)
+
+    @cached_property
+    def augments(self) -> list[Augment]:
+        normalisation, steps = self.bands.normalisation, self.config.augment
+        channels = channels_of(normalisation)
+        augments = [augment.from_config(steps, normalisation, self.recipe.tile_size)] if steps else []
+        if self.recipe.pastes:
+            augments.append(augment.cutmix)
+        if channels.dates > 1:
+            augments.append(augment.lose_dates(channels))
+        if channels.extras:
+            augments.append(augment.lose_extras(normalisation))
+        return augments
 
     def resolved(self) -> TrainConfig:
-        """The config with nothing left to derive."""
-        derived = {key: getattr(self, key) for key in ("steps", "batch_size", "tile_size", "learning_rate", "flips")}
-        return replace(self.config, **derived, last_fit=self.last_steps > 0)
+        """The config with none of its settings left to derive."""
+        derived = {key: getattr(self.recipe, key) for key in _SETTINGS}
+        return replace(replace(self.config, **derived), last_fit=self.last_steps > 0)
 
     def new_model(self, legend: Legend) -> Classifier:
         torch.manual_seed(self.config.seed)
-        model = new_classifier(self.recipe, self.normalisation, len(legend)).eval()
+        model = new_classifier(self.network, self.bands.normalisation, len(legend)).eval()
+        model.compress(self.bands.compressions)
         model.name_costs(named_costs(self.config, legend))
-        if ":" in self.config.model:
+        model.jitter = self.recipe.jitter
+        if self.recipe.architecture.is_library:
             self._try_sizes(model)
         return model
 
     @torch.no_grad()
     def _try_sizes(self, model: Classifier) -> None:
-        for height, width in ((self.tile_size, self.tile_size), (self.tile_size + 32, self.tile_size + 64)):
+        side, name = self.recipe.tile_size, self.recipe.architecture.model
+        for height, width in ((side, side), (side + 32, side + 64)):
             try:
                 model(torch.zeros(1, model.channels.bands, height, width))
             except (RuntimeError, AssertionError, ValueError) as error:
                 raise LandcoverError(
-                    f"{self.config.model} cannot take {height} × {width} pixels: {str(error).splitlines()[0]}\n"
+                    f"{name} cannot take {height} × {width} pixels: {str(error).splitlines()[0]}\n"
                     "Set a larger tile_size in a config file, or choose an encoder that takes any size."
                 ) from error
 
+    @property
+    def compressed_bands(self) -> list[str]:
+        pairs = zip(self.bands.normalisation.per_band("bands"), self.bands.compressions, strict=True)
+        return [name or f"band {number}" for number, (name, compression) in enumerate(pairs, 1) if compression]
 
-def make_plan(config: TrainConfig, data: TrainingData, normalisation: Normalisation, hardware: Hardware) -> Plan:
-    recipe = choose_recipe(config, data.inputs)
-    few, channels, size = has_few_labels(data.inputs), channels_of(normalisation), tile_size(config, recipe)
-    augments = [augment.from_config(config.augment, normalisation, size)] if config.augment else []
-    if few:
-        augments.append(augment.add_noise(normalisation))
-    if few and not data.inputs.labels.source.is_points:
-        augments.append(augment.cutmix)
-    if channels.dates > 1:
-        augments.append(augment.lose_dates(channels))
-    if channels.extras:
-        augments.append(augment.lose_extras(normalisation))
-    steps = config.steps or (recipe.steps * 3 // 8 if few else recipe.steps)
-    last_fit = (few if config.last_fit is None else config.last_fit) and data.held.any()
-    return Plan(
-        recipe,
-        config,
-        normalisation,
-        steps,
-        last_steps=max(1, round(0.4 * steps)) if last_fit else 0,
-        batch_size=config.batch_size or recipe.batch_size * hardware.batch_factor,
-        tile_size=size,
-        learning_rate=config.learning_rate or recipe.learning_rate,
-        flips=config.flips if config.flips is not None else 1.0 if few else 0.75,
-        augments=augments,
-    )
+    def record(self) -> dict[str, Any]:
+        return asdict(self.recipe) | {"last_steps": self.last_steps, "logarithm_of": self.compressed_bands}
 
-
-def make_loss(config: TrainConfig, data: TrainingData) -> PixelLoss:
-    legend, counts = data.legend, data.training_counts
-    weights = np.ones(len(legend))
-    for name, weight in config.class_weights.items():
-        weights[_position(legend, name, "class_weights")] = weight
-    costs = named_costs(config, legend)
-    _check_costs(costs, MatrixSettings(**config.matrix).bound)
-    options = LossOptions(weights.tolist(), (counts / counts.sum()).tolist(), costs, config.matrix, config.mpce_floor)
-    return build_loss(config.loss, len(legend), options)
+    def describe(self) -> str:
+        recipe, shape = self.recipe, self.recipe.architecture.shape
+        network = recipe.architecture.model + (f" from {recipe.weights} weights" if recipe.weights else "")
+        if shape:
+            network += f" of {len(shape.widths)} levels that sees up to {shape.halo} pixels around"
+        last_fit = f", then {self.last_steps} on all labels" if self.last_steps else ""
+        changes = {
+            "flips": recipe.flips,
+            "noise": recipe.jitter.noise,
+            "brightness": recipe.jitter.brightness,
+            "pasted edges": recipe.pastes,
+            "your transforms": self.config.augment,
+        }
+        sentences = [
+            f"{network}, {recipe.reason}.",
+            f"It takes {recipe.steps} steps of {recipe.batch_size} tiles of {recipe.tile_size} pixels{last_fit}.",
+        ]
+        if used := [name for name, amount in changes.items() if amount]:
+            sentences.append(f"Tiles are varied by {listing(used)}.")
+        if self.compressed_bands:
+            sentences.append(f"It reads the logarithm of {listing(self.compressed_bands)}.")
+        return " ".join(sentences)
 
 
-def named_costs(config: TrainConfig, legend: Legend) -> dict[tuple[int, int], float]:
-    """By the positions of (reference, mapped)."""
-    return {
-        (_position(legend, cost["reference"], "costs"), _position(legend, cost["mapped"], "costs")): cost.get(
-            "cost", _USUAL_COST
-        )
-        for cost in config.costs
-    }
-
-
-def _position(legend: Legend, name: Value, setting: str) -> int:
-    position = legend.position(name)
-    if position is None:
-        raise unknown(f"class in {setting}, or one with no labels:", name, legend.names)
-    return position
-
-
-def _check_costs(costs: Mapping[tuple[int, int], float], bound: float) -> None:
-    for (true, mapped), cost in costs.items():
-        if true == mapped or cost >= bound:
-            raise LandcoverError(
-                f"each of `costs` needs two different classes and a cost below the bound of {bound:g}.\n"
-                "Write, for instance: {reference: wetland, mapped: forest, cost: 3}"
-            )
+def make_plan(recipe: Recipe, config: TrainConfig, bands: Bands, holds_back: bool) -> Plan:
+    """`holds_back` says whether any labels are kept for validation."""
+    last_steps = max(1, round(0.4 * recipe.steps)) if recipe.last_fit and holds_back else 0
+    return Plan(recipe, config, bands, last_steps)

@@ -1,5 +1,6 @@
 """Fills the run folder once training is over."""
 
+from dataclasses import asdict
 from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from landcover.config import TrainConfig
 from landcover.errors import redact
 from landcover.formats import styles, tables
 from landcover.formats.geopackage import StyledLayer, features_on, write_geopackage
@@ -24,27 +26,30 @@ from landcover.support.fingerprints import sampled_hash
 from landcover.support.paths import as_list
 from landcover.support.progress import log
 from landcover.training.calibration import fit_calibrator
+from landcover.training.candidates import Winner
 from landcover.training.data import TrainingData
-from landcover.training.loop import Outcome
-from landcover.training.plan import Plan
+from landcover.training.traits import Traits
 
 _EXAMPLES, _PATCHES, _PATCH_MARGIN = 1000, 8, 40
 
 
-def write_results(folder: Path, plan: Plan, data: TrainingData, outcome: Outcome) -> Run:
+def write_results(folder: Path, config: TrainConfig, traits: Traits, data: TrainingData, winner: Winner) -> Run:
     """Calibrate the model, and write it with its history and its split."""
+    outcome = winner.outcome
     outcome.validated.calibrator = outcome.final.calibrator = fit_calibrator(*outcome.scores)
-    trained = data.footprint(data.all_labels if plan.last_steps else data.training_labels)
+    info = _describe(config, traits, data, winner)
+    trained = data.footprint(data.all_labels if winner.plans[0].last_steps else data.training_labels)
     files = {
         layout.WEIGHTS: to_safetensors(outcome.final.state_dict()),
         layout.TRAINED_PIXELS: trained.to_json().encode(),
         layout.PROBES: _probes(data).to_bytes(),
     }
+    side = 64 * max(-(-plan.recipe.tile_size // 32) for plan in winner.plans)  # a multiple of every stride
     try:
-        files[layout.GRAPH], files[layout.CALIBRATION_GRAPH] = mapping_graphs(outcome.final, 2 * plan.tile_size)
+        files[layout.GRAPH], files[layout.CALIBRATION_GRAPH] = mapping_graphs(outcome.final, side)
     except ExportError as error:
-        log.warning("%s has no ONNX form, so torch will make its maps, more slowly: %s", plan.config.model, error)
-    run = write_run(folder, _describe(plan, data, outcome), files)
+        log.warning("%s has no ONNX form, so torch will make its maps, more slowly: %s", info.model, error)
+    run = write_run(folder, info, files)
     history = {
         "classes": data.legend.names,
         "matrix_axes": {"rows": "reference", "columns": "map"},
@@ -75,30 +80,34 @@ def _probes(data: TrainingData) -> Probes:
     return Probes(data.sample(_EXAMPLES)[0], patches)
 
 
-def _describe(plan: Plan, data: TrainingData, outcome: Outcome) -> RunInfo:
+def _describe(asked: TrainConfig, traits: Traits, data: TrainingData, winner: Winner) -> RunInfo:
     scene, labels = data.inputs.scene, data.inputs.labels
     origins = {
         raster.path: (raster.grid.transform.c, raster.grid.transform.f)
         for raster in scene.rasters
         if scene.grid.unplaced and not scene.grid.sheet
     }
-    config = plan.resolved().to_dict()
+    networks = [plan.recipe.architecture for plan in winner.plans]
+    # Under `best`, each candidate has its own settings.
+    config = (asked if asked.effort == "best" else winner.plans[0].resolved()).to_dict()
     config |= {key: list(map(redact, as_list(config[key]))) for key in ("image", "extra", "labels", "corrections")}
     return RunInfo(
         landcover_version=version("landcover"),
-        model=plan.config.model,
-        stride=plan.recipe.stride,
-        halo=plan.recipe.halo,
+        model=" + ".join(network.model for network in networks),
+        networks=networks,
+        stride=winner.network.stride,
+        halo=winner.network.halo,
         bands=[name for layer in scene.layers for name in layer.band_names],
         resolution=pixel_metres(scene.grid),
-        normalisation=plan.normalisation,
+        normalisation=winner.plans[0].bands.normalisation,
         legend=labels.legend,
         output_codes=data.legend.codes,
         calibration=Calibration(
-            **{key: value.tolist() for key, value in outcome.final.calibrator.state_dict().items()}
+            **{key: value.tolist() for key, value in winner.outcome.final.calibrator.state_dict().items()}
         ),
-        seed=plan.config.seed,
+        seed=asked.seed,
         config=config,
+        plan={"traits": asdict(traits), "candidates": winner.tried},
         inputs=[
             Fingerprint(name=Path(redact(path)).name, size=size, sha256=digest, origin=origins.get(path))
             for path in data.inputs.paths

@@ -16,9 +16,17 @@ class Trainer:
     """Nothing in `step` reads a value back from the device, so a GPU never waits for the host."""
 
     def __init__(
-        self, model: Classifier, loss: PixelLoss, hardware: Hardware, optimiser: str, rate: float, compile: bool = False
+        self,
+        model: Classifier,
+        loss: PixelLoss,
+        hardware: Hardware,
+        optimiser: str,
+        rate: float,
+        compile: bool = False,
+        loss_stride: int = 1,
     ) -> None:
-        self.hardware = hardware
+        """The loss looks at every `loss_stride`th row and column, which is enough for a coarse network."""
+        self.hardware, self._loss_stride = hardware, loss_stride
         self.model = model.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.loss = loss.to(hardware.device)
         self.optimisers = make_optimisers(self.model, optimiser, rate)
@@ -37,7 +45,8 @@ class Trainer:
             self.model.train()
         with self.hardware.autocast():
             logits: Tensor = self._forward(pixels)
-        loss = self.loss(logits, labels)
+        every = self._loss_stride
+        loss = self.loss(logits[..., ::every, ::every], labels[:, ::every, ::every])
         self.scaler.scale(loss).backward()
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:

@@ -26,10 +26,12 @@ class Scores(NamedTuple):
     """(classes, pixels)."""
     labels: Tensor
 
+    def own_confusion(self) -> NDArray[np.int64]:
+        return count_pairs(self.labels.numpy(), self.logits.numpy().argmax(axis=0), len(self.logits))
+
     def confusion(self) -> NDArray[np.int64]:
         """Over all processes."""
-        counts = count_pairs(self.labels.numpy(), self.logits.numpy().argmax(axis=0), len(self.logits))
-        return ranks.total(torch.from_numpy(counts.copy())).numpy()
+        return ranks.total(torch.from_numpy(self.own_confusion().copy())).numpy()
 
 
 class Validator:

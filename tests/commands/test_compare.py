@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import landcover
-from landcover.assessment.ranking import paired_difference
+from landcover.assessment.ranking import Trial, paired_difference
 from landcover.commands import compare
+from landcover.reporting.recommendation import Contender, recommend
 from tests.support.synthetic import synthetic_classes, synthetic_image, write
 
 
@@ -38,6 +39,8 @@ def test_compare_resumes_and_reports(synthetic, tmp_path, open_page, monkeypatch
     assert table[1]["mean_iou_difference_verdict"] == "no difference"
     page = open_page(made.folder / "comparison.html")
     assert "linear, 1*ce against linear, ce: no difference" in page.inner_text("#summary")
+    assert page.inner_text("#recommendation") == made.recommendation
+    assert "too short" in made.recommendation
     assert page.locator("svg polyline").count() == 6
     assert page.locator("#costs").count() == 0
 
@@ -60,3 +63,24 @@ def test_compare_shows_what_a_named_cost_does(tmp_path, open_page):
     assert effects["wetland mapped as forest"]["without"] == pytest.approx(shares["wetland mapped as forest"])
     page = open_page(made.folder / "comparison.html")
     assert "forest mapped as wetland (the opposite)" in page.inner_text("#costs")
+
+
+def trials_with(*errors):
+    """One trial for each seed, with this many of 1,000 pixels wrong in each of two classes."""
+    return [Trial([[1000 - wrong, wrong], [wrong, 1000 - wrong]], [], 1) for wrong in errors]
+
+
+@pytest.mark.parametrize(
+    ("others", "length", "too_few", "advice"),
+    [
+        ({("compact", "ce"): (95, 112, 104)}, 1, False, "Train with --model compact --loss matrix. No other"),
+        ({("compact", "ce"): (50, 61, 55)}, 1, False, "--loss ce. Against compact, matrix, it is better in overall"),
+        ({("forest", None): (50, 61, 55)}, 1, False, "The baseline forest does better still"),
+        ({("compact", "ce"): (50, 61, 55)}, 0.1, False, "too short to support one. compact had 10%"),
+        ({("compact", "ce"): (50, 61, 55)}, 1, True, "too few labels"),
+    ],
+)
+def test_the_recommendation_needs_a_clear_gain_from_runs_of_full_length(others, length, too_few, advice):
+    errors = {("compact", "matrix"): (100, 110, 105)} | others
+    trials = {Contender(*name): trials_with(*wrong) for name, wrong in errors.items()}
+    assert advice in recommend(trials, {"compact": length}, too_few)

@@ -6,9 +6,11 @@ import torch
 from torch.testing import assert_close
 
 from landcover.losses import LOSSES, build_loss
+from landcover.models.architecture import Architecture
 from landcover.models.classifier import Classifier
 from landcover.models.device import Hardware, choose_hardware
-from landcover.models.table import Channels, recipe_for
+from landcover.models.jitter import Jitter
+from landcover.models.table import Channels, network_for
 from landcover.training.optimiser import schedule
 from landcover.training.step import Trainer
 from landcover.training.store import PixelArray
@@ -20,9 +22,10 @@ SIDE = 96
 
 def make_trainer(hardware, loss="matrix", compile=False):
     torch.manual_seed(0)
-    recipe = recipe_for("compact", Channels(1, 3))
-    model = Classifier(recipe.build(3), Channels(1, 3), 3, [0] * 3, [1] * 3)
-    return Trainer(model, build_loss(loss, 3), hardware, recipe.optimiser, recipe.learning_rate, compile)
+    network = network_for(Architecture("compact"), Channels(1, 3))
+    model = Classifier(network.build(3), Channels(1, 3), 3, [0] * 3, [1] * 3)
+    model.jitter = Jitter(noise=0.05, shift=0.05, brightness=0.05)
+    return Trainer(model, build_loss(loss, 3), hardware, "muon", 0.01, compile)
 
 
 def make_loader(device, keep_on_device):

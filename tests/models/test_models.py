@@ -11,22 +11,33 @@ from torch.testing import assert_close
 import landcover
 from landcover import LandcoverError
 from landcover.mapping.engines.torch_engine import TorchEngine
+from landcover.models.architecture import Architecture, Shape
 from landcover.models.classifier import weigh_by_cost
 from landcover.models.device import choose_hardware
 from landcover.models.library import load_matched, match_channels
-from landcover.models.table import MODELS, RETIRED, Channels, recipe_for
+from landcover.models.table import MODELS, RETIRED, Channels, network_for
 from landcover.runs.folder import open_run
 from landcover.runs.info import FORMAT_VERSION
 from landcover.runs.onnx_session import open_session
 from tests.support.programs import ROOT, missing
 from tests.support.synthetic import NAMES, landsat_product, read, synthetic_classes, synthetic_image, write
 
+SHAPES = [
+    Shape((8, 8), spectral_stem=True),
+    Shape((8, 8, 8, 8), coarseness=2),
+    Shape((8, 8, 8), coarseness=4),
+]
 
-@pytest.mark.parametrize("name", MODELS | RETIRED)
+
+@pytest.mark.parametrize(
+    "architecture",
+    [*map(Architecture, MODELS | RETIRED), *(Architecture("compact", shape) for shape in SHAPES)],
+    ids=str,
+)
 @pytest.mark.parametrize("inputs", [Channels(1, 4), Channels(3, 2, 1)])
-def test_no_model_sees_past_its_halo(name, inputs):
-    recipe = recipe_for(name, inputs)
-    network, halo = recipe.build(5).double().eval(), recipe.halo
+def test_no_model_sees_past_its_halo(architecture, inputs):
+    made = network_for(architecture, inputs)
+    network, halo = made.build(5).double().eval(), made.halo
     pixels = torch.randn(1, inputs.total, 2 * halo + 48, 2 * halo + 48, dtype=torch.float64)
     pixels[:, inputs.bands :] = 0
     logits = network(pixels.requires_grad_())
@@ -67,24 +78,27 @@ def test_named_costs_travel_with_the_run_and_its_export(tmp_path, quick_train):
 
 
 def test_compact_cannot_tell_a_training_tiles_edge():
-    network = recipe_for("compact", Channels(1, 4)).build(5).double().train()
+    network = network_for(Architecture("compact"), Channels(1, 4)).build(5).double().train()
     logits = network(torch.randn(6, 4, 1, 1, dtype=torch.float64).expand(-1, -1, 32, 32))
     assert_close(logits, logits[..., 16:17, 16:17].expand_as(logits))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("model", "weights"), [("unet:resnet18", None), ("fpn:mobilenet_v2", None), ("unet:tu-resnet18", "imagenet")]
+    ("model", "weights", "steps", "least"),
+    [("fpn:mobilenet_v2", None, 50, 2 / 6), ("unet:tu-resnet18", "imagenet", 160, 0.93)],
 )
-def test_smp_models_train_and_map(synthetic, tmp_path, quick_train, model, weights):
+def test_smp_models_train_and_map(synthetic, tmp_path, quick_train, model, weights, steps, least):
+    """The first only shows that another family runs. The second learns well, and maps ground that it never saw."""
     try:
-        run = quick_train(synthetic.image, synthetic.labels, model=model, weights=weights, steps=50, batch_size=4)
+        run = quick_train(synthetic.image, synthetic.labels, model=model, weights=weights, steps=steps, batch_size=4)
     except LandcoverError as error:
         if "check the network" not in str(error):
             raise
         missing("the ImageNet weights cannot be downloaded")
-    mapped = read(landcover.predict(run, synthetic.image, tmp_path / "map.tif").path)
-    assert (mapped == synthetic.classes).mean() > 2 / 6  # twice chance: these models need far longer to be good
+    classes = synthetic_classes(seed=0 if weights is None else 9)
+    image = write(tmp_path / "other.tif", synthetic_image(classes))
+    assert (read(landcover.predict(run, image, tmp_path / "map.tif").path) == classes).mean() > least
 
 
 @pytest.mark.slow
@@ -102,10 +116,14 @@ def test_satellite_weights_are_matched_by_band(encoder, weights, expected):
     source, ours = resnet18(in_chans=len(known)).eval(), smp.encoders.get_encoder(encoder, in_channels=4).eval()
     channels = match_channels(weights, ["nir", "elevation", "B2", "swir2"])
     assert channels == expected
-    load_matched(ours, source.state_dict(), channels)
-    pixels, theirs = torch.randn(1, 4, 64, 64), torch.zeros(1, len(known), 64, 64)
-    theirs[:, [channels[at] for at in (0, 2, 3)]] = pixels[:, [0, 2, 3]]
-    assert_close(ours(pixels)[-1], source.forward_features(theirs), atol=1e-4, rtol=1e-3)
+    deviations = [900.0, 5.0, 200.0, 500.0]
+    load_matched(ours, source.state_dict(), channels, deviations)
+    # We feed standardised bands. Their own transform divides the stored values by one number.
+    standard, stored = torch.randn(4, 4, 64, 64), torch.zeros(4, len(known), 64, 64)
+    stored[:, [channels[at] for at in (0, 2, 3)]] = (standard * torch.tensor(deviations)[:, None, None])[:, [0, 2, 3]]
+    theirs = ResNet18_Weights[name].transforms[-1](stored)
+    source.bn1.eps = getattr(ours, "model", ours).bn1.eps = 1e-12
+    assert_close(ours.train()(standard)[-1], source.train().forward_features(theirs), atol=1e-2, rtol=1e-2)
 
 
 def as_deepness_feeds(path, stored):

@@ -1,22 +1,20 @@
-"""Accuracy on held-out ground: from dense labels, and from a few polygons or points."""
+"""Accuracy on the test ground: from dense labels, and from a few polygons or points."""
 
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import geopandas
 import numpy as np
 import rasterio
-from rasterio.features import rasterize
 from scipy.ndimage import distance_transform_edt
 
-from bench.harness import SCENES, landcover, peer, read, score, show, stack
+from bench import scenes
+from bench.harness import landcover, peer, read, show, stack
+from bench.scoring import burn, calibration_error, confusion_of, figures, rasters, score_map
 
-_FOLDS = 4
-_FOLD_BLOCKS = 130
 _COST = 3
+_MOST_CONFIDENCE_FILES = 50
 # With the codes of the reference and of the mapped class.
 _COSTLY = {
     "zion": ("wetland as forest", 6, 3),
@@ -25,87 +23,71 @@ _COSTLY = {
 }
 
 
-def _map(options: Namespace, name: str, variant: str, seed: int, labels: Path | None = None) -> Path:
-    """Train on a scene and map it, unless that is done already. `variant` is a loss or a config file."""
+def _map(options: Namespace, name: str, variant: str, seed: int) -> Path:
+    """Train on a scene and map it, unless that is done already. `variant` is a loss, a config file or `trees`."""
     scene = options.data / name
-    labels = labels or scene / "train.tif"
-    work: Path = options.work / f"{name}-{Path(variant).name}-{labels.stem}-{seed}"
-    if not (work / "map.tif").exists():
-        threads = {"OMP_NUM_THREADS": "1"} if options.jobs > 1 else {}
+    work: Path = options.work / f"{name}-{Path(variant).name}-{seed}"
+    made, done = work / ("map" if variant == "trees" or _has_several_crss(scene) else "map.tif"), work / "seconds"
+    if done.exists():
+        return made
+    threads = {"OMP_NUM_THREADS": "1"} if options.jobs > 1 else {}
+    if variant == "trees":
+        cost = peer("trees", scene, made, seed, **threads)
+    else:
+        images = [word for date in scenes.dates(scene) for word in ("--image", date)]
+        field = ["--label-field", scenes.FIELD] if scenes.label_field(scene) else []
         choices = ["--config" if variant.endswith(".yaml") else "--loss", variant, "--seed", seed]
-        landcover("train", "--image", scene / "image", "--labels", labels, "--out", work / "run", *choices, **threads)
-        landcover("predict", work / "run", "--image", scene / "image", "--out", work / "map.tif", "--probabilities")
-    return work / "map.tif"
+        labels = ["--labels", scenes.labels(scene, "train"), *field]
+        cost = landcover("train", *images, *labels, "--out", work / "run", *choices, **threads)
+        confidence = ["--probabilities"] if len(rasters(scenes.dates(scene)[0])) < _MOST_CONFIDENCE_FILES else []
+        landcover("predict", work / "run", *images, "--out", made, *confidence, **threads)
+    done.write_text(f"{cost.seconds:.0f}")
+    return made
 
 
-def _scores(map_path: Path, mapped: Any, truth: Any) -> list[float]:
-    """Accuracy, mean IoU, worst confusion and calibration error."""
-    scored = ~np.ma.getmaskarray(truth)
-    right, confidence = mapped == truth, read(map_path.with_suffix(".confidence.tif"))
-    right, confidence = right.compressed(), confidence.data[~np.ma.getmaskarray(right)]
-    gaps = np.bincount(np.minimum(confidence * 15, 14).astype(int), confidence - right)
-    return [*score(mapped.data[scored], truth.data[scored]).values(), float(np.abs(gaps).sum() / len(right))]
+def _has_several_crss(scene: Path) -> bool:
+    """Then `predict` writes a folder with a map of each tile."""
+    found = set()
+    for path in rasters(scenes.labels(scene, "test")) if scenes.labels(scene, "test").is_dir() else []:
+        with rasterio.open(path) as raster:
+            found.add(raster.crs.to_wkt())
+    return len(found) > 1
 
 
 def dense(options: Namespace) -> None:
-    """Train on each scene's train.tif with no other option, and score on its test.tif."""
-    show("loss", "scene", "accuracy", "mean IoU", "worst confusion", "calibration error", "mean IoU by seed")
+    """Train on each scene's train labels with no other option, and score on its test labels."""
+    columns = ("accuracy", "mean IoU", "worst confusion", "calibration error", "mean IoU by seed", "seconds")
+    show("loss", "scene", *columns)
     with ThreadPoolExecutor(options.jobs) as pool:
         trials = {
             (loss, name): pool.map(partial(_map, options, name, loss), range(options.seeds))
             for loss in options.losses.split(",")
-            for name in SCENES
+            for name in options.scenes
         }
-        for (loss, name), maps in trials.items():
-            truth = read(options.data / name / "test.tif")
-            scores = np.array([_scores(path, read(path), truth) for path in maps])
-            show(loss, name, *scores.mean(axis=0), " ".join(f"{value:.3f}" for value in scores[:, 1]))
-
-
-def folds(options: Namespace) -> None:
-    """For tuning: each quarter of train.tif is mapped by a model of the other three. test.tif is never read."""
-    show("loss", "scene", "accuracy", "mean IoU", "worst confusion")
-    for name in SCENES:
-        with rasterio.open(options.data / name / "train.tif") as raster:
-            truth, profile = raster.read(1), raster.profile
-        rows, cols = np.indices(truth.shape) // round((truth.size / _FOLD_BLOCKS) ** 0.5)
-        fold_of = (rows + 2 * cols) % _FOLDS
-        labels = [options.work / f"{name}-fold{fold}.tif" for fold in range(_FOLDS)]
-        for fold, path in enumerate(labels):
-            with rasterio.open(path, "w", **profile) as target:
-                target.write(truth * (fold_of != fold), 1)
-        for loss in options.losses.split(","):
-            with ThreadPoolExecutor(options.jobs) as pool:
-                maps = pool.map(partial(_map, options, name, loss), range(_FOLDS), labels)
-            mapped = np.choose(fold_of, [read(path).data for path in maps])
-            show(loss, name, *score(mapped[truth > 0], truth[truth > 0]).values())
+        for (loss, name), made in trials.items():
+            maps, test = list(made), scenes.labels(options.data / name, "test")
+            scores = np.array([[*figures(score_map(path, test)), calibration_error(path, test)] for path in maps])
+            by_seed = " ".join(f"{value:.3f}" for value in scores[:, 1])
+            show(loss, name, *scores.mean(axis=0), by_seed, (maps[0].parent / "seconds").read_text())
 
 
 def costs(options: Namespace) -> None:
     """Name one mistake on each scene, and measure it and its opposite on test.tif."""
-    show(
-        "scene",
-        "mistake",
-        "cost",
-        "its share",
-        "its opposite",
-        "accuracy",
-        "mean IoU",
-        "worst confusion",
-        "calibration error",
-    )
+    show("scene", "mistake", "cost", "its share", "its opposite", "accuracy", "calibration error")
     for name, (mistake, reference, mapped) in _COSTLY.items():
-        truth, config = read(options.data / name / "test.tif"), options.work / f"{name}-costs.yaml"
+        test, config = options.data / name / "test.tif", options.work / f"{name}-costs.yaml"
         config.write_text(f"costs: {{reference: {reference}, mapped: {mapped}, cost: {_COST}}}")
         for variant, shown in (("matrix", 1), (str(config), _COST)):
             with ThreadPoolExecutor(options.jobs) as pool:
                 maps = pool.map(partial(_map, options, name, variant), range(options.seeds))
             scores = []
             for path in maps:
-                classes = read(path)
-                named = np.mean(classes.data[truth.data == reference] == mapped)
-                opposite = np.mean(classes.data[truth.data == mapped] == reference)
-                scores.append([named, opposite, *_scores(path, classes, truth)])
+                counts = score_map(path, test)
+                shares = [
+                    counts[true, wrong] / counts[true].sum()
+                    for true, wrong in ((reference, mapped), (mapped, reference))
+                ]
+                scores.append([*shares, figures(counts).accuracy, calibration_error(path, test)])
             show(name, mistake, shown, *np.mean(scores, axis=0))
 
 
@@ -117,13 +99,7 @@ def sparse(options: Namespace) -> None:
     for kind in ("polygons", "points"):
         labels, burnt = scene / f"landsat96_{kind}.shp", work / f"{kind}.tif"
         with rasterio.open(image) as raster:
-            features = geopandas.read_file(labels).to_crs(raster.crs)
-            marks = rasterize(
-                zip(features.geometry, features["id"], strict=True),
-                raster.shape,
-                transform=raster.transform,
-                dtype="uint8",
-            )
+            marks = burn(labels, "id", raster)
             scored = (distance_transform_edt(marks == 0) > 3) & (raster.read(1) > 0) & ~truth.mask
             with rasterio.open(burnt, "w", **raster.profile | {"count": 1, "dtype": "uint8"}) as target:
                 target.write(marks, 1)
@@ -154,7 +130,7 @@ def sparse(options: Namespace) -> None:
                         for code in np.unique(real)
                     ]
                 )
-                figures = score(mapped, real)
-                results[name].append([figures["accuracy"], float(every), figures["mean IoU"]])
+                scores = figures(confusion_of(mapped, real))
+                results[name].append([scores.accuracy, float(every), scores.mean_iou])
         for name, rows in results.items():
             show(kind, name, *np.mean(rows, axis=0))

@@ -1,4 +1,4 @@
-"""Timing whole processes, scoring maps, and making large inputs."""
+"""Timing whole processes, and making large inputs."""
 
 import os
 import subprocess
@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import rasterio
-from numpy.typing import NDArray
 
-SCENES = ("zion", "raleigh", "delta")
-LEAST_TEST_PIXELS = 200
 # A child's peak memory starts at its parent's, so a small process does the launching.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -44,35 +41,13 @@ def landcover(*arguments: object, **environment: str) -> Cost:
     return timed(["-m", "landcover", *arguments, "--overwrite"], 0, **environment)
 
 
-def peer(name: str, *arguments: object) -> Cost:
-    return timed([Path(__file__).with_name(f"{name}_peer.py"), *arguments])
+def peer(name: str, *arguments: object, **environment: str) -> Cost:
+    return timed([Path(__file__).with_name(f"{name}_peer.py"), *arguments], 0, **environment)
 
 
 def read(path: Path) -> Any:
     with rasterio.open(path) as raster:
         return raster.read(1, masked=True)
-
-
-def score(mapped: NDArray[Any], truth: NDArray[Any]) -> dict[str, float]:
-    """Written apart from the product's own metrics, so that it judges every contender alike."""
-    classes = [
-        code for code, pixels in zip(*np.unique(truth, return_counts=True), strict=True) if pixels >= LEAST_TEST_PIXELS
-    ]
-    ious = [np.sum((truth == code) & (mapped == code)) / np.sum((truth == code) | (mapped == code)) for code in classes]
-    worst = max(
-        np.mean(mapped[truth == code] == other) for code in classes for other in np.unique(mapped) if other != code
-    )
-    return {
-        "accuracy": float(np.mean(mapped == truth)),
-        "mean IoU": float(np.mean(ious)),
-        "worst confusion": float(worst),
-    }
-
-
-def score_files(map_path: Path, truth_path: Path) -> dict[str, float]:
-    mapped, truth = read(map_path), read(truth_path)
-    scored = ~np.ma.getmaskarray(truth)
-    return score(mapped.data[scored], truth.data[scored])
 
 
 def stack(folder: Path, target: Path) -> Path:

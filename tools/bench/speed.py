@@ -11,7 +11,8 @@ import rasterio.shutil
 import shapely
 from rasterio.vrt import WarpedVRT
 
-from bench.harness import Cost, landcover, mirror, peer, read, score_files, show, stack, timed
+from bench.harness import Cost, landcover, mirror, peer, read, show, stack, timed
+from bench.scoring import figures, score_map
 
 
 def _ratio(theirs: Cost, ours: Cost) -> str:
@@ -44,17 +45,17 @@ def peers(options: Namespace) -> None:
             *more,
         )
         landcover("predict", work / name, "--image", image, "--out", work / "map.tif", *precision)
-        return cost, score_files(work / "map.tif", test)["mean IoU"]
+        return cost, figures(score_map(work / "map.tif", test)).mean_iou
 
     show("job", "landcover", "peer", "ratio")
     ours, our_iou = train("default")
     theirs = peer("torchgeo", "train", image, labels, work / "peer.pt")
     peer("torchgeo", "predict", work / "peer.pt", image, work / "peer.tif")
-    their_scores = score_files(work / "peer.tif", test)
+    their_scores = figures(score_map(work / "peer.tif", test))
     show("train", f"{ours}, mean IoU {our_iou:.3f}", f"TorchGeo {theirs}, {their_scores}", _ratio(theirs, ours))
     for steps in (20, 40, 80, 160, 320, 640):
         ours, our_iou = train("short", "--steps", steps)
-        if our_iou >= their_scores["mean IoU"]:
+        if our_iou >= their_scores.mean_iou:
             show("reach the peer's mean IoU", f"{ours}, {steps} steps, {our_iou:.3f}", theirs, _ratio(theirs, ours))
             break
     else:

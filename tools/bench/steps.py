@@ -7,9 +7,10 @@ from collections.abc import Callable
 import torch
 
 from landcover.losses import build_loss
+from landcover.models.architecture import Architecture
 from landcover.models.classifier import Classifier
 from landcover.models.device import Hardware, choose_hardware
-from landcover.models.table import Channels, recipe_for
+from landcover.models.table import Channels, network_for
 from landcover.training.step import Trainer
 
 BANDS, CLASSES = 6, 6
@@ -38,17 +39,20 @@ def _batch(count: int, side: int, hardware: Hardware) -> tuple[torch.Tensor, tor
 
 def _ours(model: str, loss: str, hardware: Hardware, compile: bool = False) -> tuple[Callable[[], object], int]:
     inputs = Channels(1, BANDS)
-    recipe = recipe_for(model, inputs)
-    classifier = Classifier(recipe.build(CLASSES), inputs, CLASSES, [0] * BANDS, [1] * BANDS)
-    trainer = Trainer(classifier, build_loss(loss, CLASSES), hardware, recipe.optimiser, recipe.learning_rate, compile)
-    pixels, labels = _batch(recipe.batch_size * hardware.batch_factor, recipe.tile_size, hardware)
+    classifier = Classifier(
+        network_for(Architecture(model), inputs).build(CLASSES), inputs, CLASSES, [0] * BANDS, [1] * BANDS
+    )
+    trainer = Trainer(
+        classifier, build_loss(loss, CLASSES), hardware, "muon" if model == "compact" else "adamw", 0.002, compile
+    )
+    pixels, labels = _batch(32, 32, hardware) if model == "compact" else _batch(16, 64, hardware)
     pixels = pixels.contiguous(memory_format=torch.channels_last)
     return lambda: trainer.step(pixels, labels, 0.1), labels.numel()
 
 
 def _peer(hardware: Hardware) -> tuple[Callable[[], object], int]:
     """The peer's bare step, without the cost of Lightning or of its loader."""
-    network = recipe_for("unet:resnet18", Channels(1, BANDS)).build(CLASSES).to(hardware.device)
+    network = network_for(Architecture("unet:resnet18"), Channels(1, BANDS)).build(CLASSES).to(hardware.device)
     optimiser = torch.optim.AdamW(network.parameters())
     pixels, labels = _batch(16, 64, hardware)
 

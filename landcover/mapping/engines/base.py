@@ -22,3 +22,11 @@ class Engine(ABC):
     @abstractmethod
     def decide(self, pixels: NDArray[np.float32], keep: tuple[slice, slice], probabilities: bool) -> Decision:
         """Classify (bands, rows, columns) and return the part `keep`. Raises MemoryError if it is too large."""
+
+    @abstractmethod
+    def logits(self, pixels: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The first half of `decide`, for a caller that blends windows."""
+
+    @abstractmethod
+    def decide_from(self, logits: NDArray[np.float32], probabilities: bool) -> Decision:
+        """The second half."""

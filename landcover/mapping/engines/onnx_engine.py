@@ -18,7 +18,12 @@ class OnnxEngine(Engine):
         self._calibration = open_session(run.read(CALIBRATION_GRAPH), cores // self.threads)
 
     def decide(self, pixels: NDArray[np.float32], keep: tuple[slice, slice], probabilities: bool) -> Decision:
-        logits = run_session(self._session, pixels)[:, *keep]
+        return self.decide_from(self.logits(pixels)[:, *keep], probabilities)
+
+    def logits(self, pixels: NDArray[np.float32]) -> NDArray[np.float32]:
+        return run_session(self._session, pixels)
+
+    def decide_from(self, logits: NDArray[np.float32], probabilities: bool) -> Decision:
         # Several times faster than argmax over a short first axis.
         best, outputs = logits[0].copy(), np.zeros(logits.shape[1:], np.uint8)
         for output, scores in enumerate(logits[1:], 1):
