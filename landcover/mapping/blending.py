@@ -14,8 +14,9 @@ from landcover.geo.windows import PixelWindow
 from landcover.imagery.scene import Pixels
 from landcover.mapping.engines.base import Engine
 
-PITCH = 384
+PITCH = 512
 _OVERLAP = 64
+_STRIDE = 32
 _KEPT_BYTES = 2**27
 
 _distances = np.minimum(np.arange(PITCH + _OVERLAP), np.arange(PITCH + _OVERLAP)[::-1]) + 0.5
@@ -37,6 +38,13 @@ def pixels_needed(window: PixelWindow) -> PixelWindow:
     return _tile_of(_cells(window))
 
 
+def _part_with_imagery(cell: PixelWindow, valid: NDArray[np.bool_]) -> PixelWindow | None:
+    """Of the cell's tile, which `valid` covers. None if the cell itself has no imagery."""
+    tile = _tile_of(cell)
+    found = tile.around(valid) if valid[cell.within(tile)].any() else None
+    return found and found.align(_STRIDE).grow(_STRIDE).intersect(tile)
+
+
 class Blender:
     """Keeps the latest tiles of one scene, since neighbouring chunks share those at their edges."""
 
@@ -56,10 +64,11 @@ class Blender:
         # Last first: the chunks that run beside this one will ask for those.
         for cell in reversed(list(_cells(window).split(PITCH, PITCH))):
             tile = _tile_of(cell)
-            if pixels.valid[cell.within(whole)].any() and (shared := tile.intersect(window)):
-                logits = self._tile_logits(tile, pixels.values[:, *tile.within(whole)], engine)
+            used = _part_with_imagery(cell, pixels.valid[tile.within(whole)])
+            if used and (shared := used.intersect(window)):
+                logits = self._tile_logits(used, pixels.values[:, *used.within(whole)], engine)
                 fade = _WEIGHTS[shared.within(tile)]
-                total[:, *shared.within(window)] += logits[:, *shared.within(tile)] * fade
+                total[:, *shared.within(window)] += logits[:, *shared.within(used)] * fade
                 weight[shared.within(window)] += fade
         return np.divide(total, weight, out=total, where=weight > 0)
 

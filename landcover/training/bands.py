@@ -1,5 +1,6 @@
 """Measures the bands under the training labels, and decides how each enters the network."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from landcover.runs.statistics import LayerStatistics
 from landcover.training.data import TrainingData
 
 _STATISTICS_VALUES = 2_000_000
-_LONG_TAIL = 20
+_LONG_TAIL, _RADAR_TAIL = 20, 3  # times the median
+_POLARISATION = re.compile(r"(?<![a-z])[vh]{2}(?![a-z])", re.IGNORECASE)
 
 
 class Bands(NamedTuple):
@@ -26,7 +28,8 @@ def measure_bands(data: TrainingData) -> Bands:
     scene = data.inputs.scene
     sample, _ = data.sample(_STATISTICS_VALUES // scene.band_count)
     stacks = scene.by_layer(sample, axis=1)
-    measured, compressions = [], []
+    measured = []
+    compressions: list[Compression | None] = []
     for layer, stack in zip(scene.layers, stacks, strict=True):
         if not len(clear := stack[np.isfinite(stack).all(axis=1)]):
             raise LandcoverError(f"{layer.source} is all cloud or nodata under the training labels.\nLeave it out.")
@@ -39,15 +42,16 @@ def measure_bands(data: TrainingData) -> Bands:
             "reading": as_record(layer),
         }
         measured.append(LayerStatistics.measure(clear, bands=layer.band_names, sensor=granule.sensor, **source))
-        compressions += [compression_of(values) for values in clear.T]
+        compressions += map(compression_of, clear.T, layer.band_names)
     dates = len(scene.dates)
     return Bands(Normalisation(dates=measured[:dates], extras=measured[dates:], flags_extras=True), compressions)
 
 
-def compression_of(values: NDArray[np.float32]) -> Compression | None:
-    """For a positive band whose few brightest pixels would leave the rest no contrast, as in radar power."""
-    low, knee, median, high = np.percentile(values, [0.1, 2, 50, 99.9]).tolist()
-    if low < 0 or knee <= 0 or high < _LONG_TAIL * median:
+def compression_of(values: NDArray[np.float32], name: str | None = None) -> Compression | None:
+    """For radar power, and any other positive band whose few brightest pixels would leave the rest no contrast."""
+    low, median, high = np.percentile(values, [5, 50, 99.9]).tolist()
+    # Removing thermal noise leaves a few pixels of radar power at zero or below.
+    if low <= 0 or high < median * (_RADAR_TAIL if _POLARISATION.search(name or "") else _LONG_TAIL):
         return None
-    logarithms = np.log(values.clip(0, high) + knee)
-    return Compression(knee, float(logarithms.mean()), float(logarithms.std()))
+    logarithms = np.log(values.clip(0, high) + low / 2)
+    return Compression(low / 2, float(logarithms.mean()), float(logarithms.std()))

@@ -80,12 +80,18 @@ def train_candidates(
         plan = make_plan(recipe, seeded, bands, bool(data.held.any()))
         title = "Plan" if len(candidates) == 1 else f"Candidate {number + 1} of {len(candidates)}"
         log.info("%s: %s", title, plan.describe())
-        if number and recipe.weights and (obstacle := _obstacle(plan, data, can_judge)):
-            log.warning("skipped %s from %s weights: %s", recipe.architecture.model, recipe.weights, obstacle)
-            tried.append(plan.record() | {"skipped": obstacle})
-            continue
         checkpoint = scratch / f"checkpoint{number or ''}.safetensors"
-        trained[number] = plan, outcome = fit_within_memory(plan, data, hardware, checkpoint, can_judge)
+        try:
+            if recipe.weights != config.weights and not can_judge:
+                raise LandcoverError("too few labels are held back to tell whether it helps.")
+            trained[number] = plan, outcome = fit_within_memory(plan, data, hardware, checkpoint, can_judge)
+        except LandcoverError as error:
+            if number == 0:
+                raise
+            cause = str(error).splitlines()[0]
+            log.warning("skipped candidate %d, %s: %s", number + 1, recipe.name, cause)
+            tried.append(plan.record() | {"skipped": cause})
+            continue
         tried.append(plan.record() | (_figures(outcome.scores) if can_judge else {}))
     kept = choose({number: outcome.scores for number, (_, outcome) in trained.items()}) if can_judge else list(trained)
     if len(candidates) > 1:
@@ -93,16 +99,6 @@ def train_candidates(
         log.info("Kept candidate %s, %s", " + ".join(str(number + 1) for number in kept), grounds)
     tried = [to_json_types(entry | {"kept": number in kept}) for number, entry in enumerate(tried)]
     return Winner([trained[number][0] for number in kept], _together([trained[number][1] for number in kept]), tried)
-
-
-def _obstacle(plan: Plan, data: TrainingData, can_judge: bool) -> str | None:
-    if not can_judge:
-        return "too few labels are held back to tell whether it helps"
-    try:
-        plan.new_model(data.legend)
-    except LandcoverError as error:
-        return str(error).splitlines()[0]
-    return None
 
 
 def _figures(scores: Scores) -> dict[str, float]:

@@ -107,7 +107,7 @@ class Plan:
 
     def describe(self) -> str:
         recipe, shape = self.recipe, self.recipe.architecture.shape
-        network = recipe.architecture.model + (f" from {recipe.weights} weights" if recipe.weights else "")
+        network = recipe.name
         if shape:
             network += f" of {len(shape.widths)} levels that sees up to {shape.halo} pixels around"
         last_fit = f", then {self.last_steps} on all labels" if self.last_steps else ""

@@ -36,6 +36,10 @@ class Recipe:
     jitter: Jitter = field(default_factory=Jitter)
     pastes: bool = False
 
+    @property
+    def name(self) -> str:
+        return self.architecture.model + (f" from {self.weights} weights" if self.weights else "")
+
 
 def recipe_for(model: str, traits: Traits, effort: Effort = "normal", weights: str | None = None) -> Recipe:
     if model == "compact":

@@ -10,7 +10,7 @@ from landcover.imagery.scene import Pixels
 from landcover.mapping import blending
 from tests.support.synthetic import pixel_box, read, synthetic_classes, synthetic_image, write, write_features
 
-SCENE = PixelWindow(0, 0, 900, 1000)
+SCENE = PixelWindow(0, 0, 1100, 1200)
 WHOLE = blending.pixels_needed(SCENE)
 
 
@@ -40,7 +40,7 @@ def test_tiles_that_disagree_leave_no_step():
     assert max(np.abs(np.diff(ALL_AT_ONCE, axis=axis)).max() for axis in (1, 2)) < 0.03
 
 
-@given(st.integers(0, 899), st.integers(0, 999), st.integers(1, 500), st.integers(1, 500))
+@given(st.integers(0, 1099), st.integers(0, 1199), st.integers(1, 500), st.integers(1, 500))
 def test_a_window_gets_the_logits_of_the_whole_scene(row, col, height, width):
     window = PixelWindow(row, col, height, width).intersect(SCENE)
     assert blending.pixels_needed(window).intersect(WHOLE) == blending.pixels_needed(window)
@@ -60,8 +60,8 @@ def test_an_smp_map_is_the_same_for_a_region(synthetic, tmp_path, quick_train):
     """This decoder normalises over its whole input."""
     run = quick_train(synthetic.image, synthetic.labels, model="fpn:resnet18", steps=10, batch_size=2)
     image = write(tmp_path / "wide.tif", synthetic_image(synthetic_classes(120, 900, seed=3)))
-    region = write_features(tmp_path / "region.gpkg", [pixel_box(30, 350, 50, 130)])
+    region = write_features(tmp_path / "region.gpkg", [pixel_box(30, 480, 50, 130)])
     landcover.predict(run, image, tmp_path / "all.tif", probabilities=True)
     landcover.predict(run, image, tmp_path / "part.tif", probabilities=True, region=region)
     whole, part = (read(tmp_path / f"{name}.probabilities.tif") for name in ("all", "part"))
-    assert_allclose(part, whole[:, 30:80, 350:480], atol=1e-4)
+    assert_allclose(part, whole[:, 30:80, 480:610], atol=1e-4)

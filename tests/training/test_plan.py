@@ -20,6 +20,7 @@ from landcover.training.plan import choose_recipe
 from landcover.training.step import Trainer
 from landcover.training.traits import Traits, measure_traits
 from landcover.training.validation import Scores
+from tests.support.programs import missing
 from tests.support.synthetic import (
     TRANSFORM,
     pixel_box,
@@ -194,7 +195,9 @@ def test_best_skips_what_it_cannot_download_and_stores_an_ensemble(tmp_path, mon
     pixels = synthetic_image(classes, noise=300)
     image, labels = write(tmp_path / "image.tif", pixels), write(tmp_path / "labels.tif", classes)
     run = landcover.train(image, labels, tmp_path / "run", effort="best", steps=40, batch_size=8, last_fit=True)
-    assert "skipped unet:tu-resnet18 from imagenet weights: cannot build the model: no route" in caplog.text
+    assert (
+        "skipped candidate 4, unet:tu-resnet18 from imagenet weights: cannot build the model: no route" in caplog.text
+    )
     info = stored(run)
     assert [each["kept"] for each in info["plan"]["candidates"]] == [True, True, True, False]
     assert len({json.dumps(network) for network in info["networks"]}) == 3
@@ -203,3 +206,21 @@ def test_best_skips_what_it_cannot_download_and_stores_an_ensemble(tmp_path, mon
     assert run.validation["overall_accuracy"] > np.mean(singles) > 0.7
     assert "among 3 networks" in " ".join(run.validation["notes"])
     assert agrees_with_torch(run, pixels, read(landcover.predict(run, image, tmp_path / "map.tif").path))
+
+
+@pytest.mark.parametrize(("name", "is_compressed"), [("VV", True), ("Gamma0_vh", True), ("nir", False), (None, False)])
+def test_speckled_farmland_is_known_as_radar_by_its_band_name(name, is_compressed):
+    power = np.random.default_rng(0).gamma(2, 0.05, 10_000).astype(np.float32) - 0.004
+    assert power.min() < 0
+    assert (compression_of(power, name) is not None) == is_compressed
+
+
+@pytest.mark.slow
+def test_best_can_keep_a_pretrained_network_beside_compact_ones(synthetic, tmp_path, monkeypatch):
+    monkeypatch.setattr("landcover.training.candidates._NOISE", 1)
+    run = landcover.train(synthetic.image, synthetic.labels, tmp_path / "run", effort="best", steps=30, batch_size=3)
+    info = stored(run)
+    if "skipped" in info["plan"]["candidates"][-1]:
+        missing("the ImageNet weights cannot be downloaded")
+    assert info["model"] == "compact + compact + compact + unet:tu-resnet18" and "model.onnx" in info["checksums"]
+    assert (read(landcover.predict(run, synthetic.image, tmp_path / "map.tif").path) == synthetic.classes).mean() > 0.85
