@@ -36,7 +36,7 @@ ANY_TRAITS = st.builds(
     st.integers(2, 10**10),
     st.integers(2, 10**10),
     st.floats(1, 1000),
-    st.floats(0, 1),
+    st.floats(0, 1, allow_subnormal=False),  # ONNX Runtime turns those off
     st.booleans(),
     st.integers(1, 300),
     st.integers(1, 12),
