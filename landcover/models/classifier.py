@@ -9,7 +9,6 @@ from torch.nn import functional
 
 from landcover.losses.matrix import cost_matrix
 from landcover.models.calibrator import Calibrator
-from landcover.models.jitter import Jitter
 from landcover.models.table import Channels
 
 _MOST_DEVIATIONS = 30.0
@@ -43,7 +42,8 @@ class Classifier(nn.Module):
         self.calibrator = Calibrator(classes).requires_grad_(False)
         self.register_buffer("costs", None)
         self.register_buffer("logarithm", None)
-        self.jitter = Jitter()
+        self.brightness = 0.0
+        """In training, the spread of the logarithm of a random factor on each tile's imagery."""
 
     def compress(self, bands: Sequence[Compression | None]) -> None:
         """Take a logarithm of these bands before standardising them."""
@@ -57,14 +57,15 @@ class Classifier(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         dates, per_date, extras, flags_extras = self.channels
         missing = pixels.isnan()
-        if self.training:
-            pixels = self.jitter.relight(pixels, dates * per_date)
+        if self.training and self.brightness:
+            is_imagery = torch.arange(pixels.shape[1], device=pixels.device)[:, None, None] < dates * per_date
+            pixels = (
+                pixels * (self.brightness * torch.randn(len(pixels), 1, 1, 1, device=pixels.device) * is_imagery).exp()
+            )
         features = (pixels - self.mean) / self.deviation
         if self.logarithm is not None:
             knee, mean, deviation = self.logarithm
             features = torch.where(knee > 0, ((pixels.clamp_min(0) + knee).log() - mean) / deviation, features)
-        if self.training:
-            features = self.jitter.disturb(features)
         # Clamped so that one wild value cannot swamp its neighbours.
         features = torch.where(missing, 0.0, features).clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         if extras and flags_extras:

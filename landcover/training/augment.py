@@ -13,6 +13,7 @@ from landcover.errors import LandcoverError, unknown
 from landcover.legend import UNLABELLED
 from landcover.models.table import Channels
 from landcover.runs.info import Normalisation
+from landcover.training.bands import Bands
 from landcover.training.tiles import Augment
 
 Tiles = NDArray[np.float32]
@@ -39,6 +40,29 @@ def lose_extras(normalisation: Normalisation, share: float = 0.25) -> Augment:
     def augment(pixels: Tiles, labels: TileLabels, random: np.random.Generator) -> None:
         for first, stop in pairwise(edges):
             pixels[random.random(len(pixels)) < share, :, :, first:stop] = np.nan
+
+    return augment
+
+
+def add_noise(bands: Bands, noise: float = 0.3, shift: float = 0.15) -> Augment:
+    """Noise on each pixel and a shift for each tile, in standard deviations: few labels are soon memorised."""
+    mean = np.array(bands.normalisation.per_band("mean"), np.float32)
+    deviation = np.array(bands.normalisation.per_band("deviation"), np.float32)
+    compressed = {at: compression for at, compression in enumerate(bands.compressions) if compression}
+    for at, compression in compressed.items():
+        mean[at], deviation[at] = compression.mean, compression.deviation
+
+    def augment(pixels: Tiles, labels: TileLabels, random: np.random.Generator) -> None:
+        for at, compression in compressed.items():  # these are disturbed as the network sees them
+            pixels[..., at] = np.log(pixels[..., at].clip(0) + compression.knee)
+        count = len(pixels)
+        pixels += (pixels - mean) * (shift * random.standard_normal((count, 1, 1, 1), np.float32))
+        pixels += deviation * (
+            shift * random.standard_normal((count, 1, 1, len(mean)), np.float32)
+            + noise * random.standard_normal(pixels.shape, np.float32)
+        )
+        for at, compression in compressed.items():
+            pixels[..., at] = np.exp(pixels[..., at]) - compression.knee
 
     return augment
 

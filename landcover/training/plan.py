@@ -62,6 +62,8 @@ class Plan:
         normalisation, steps = self.bands.normalisation, self.config.augment
         channels = channels_of(normalisation)
         augments = [augment.from_config(steps, normalisation, self.recipe.tile_size)] if steps else []
+        if self.recipe.adds_noise:  # before pasting, so that each piece has its own shift
+            augments.append(augment.add_noise(self.bands))
         if self.recipe.pastes:
             augments.append(augment.cutmix)
         if channels.dates > 1:
@@ -80,7 +82,7 @@ class Plan:
         model = new_classifier(self.network, self.bands.normalisation, len(legend)).eval()
         model.compress(self.bands.compressions)
         model.name_costs(named_costs(self.config, legend))
-        model.jitter = self.recipe.jitter
+        model.brightness = self.recipe.brightness
         if self.recipe.architecture.is_library:
             self._try_sizes(model)
         return model
@@ -113,8 +115,8 @@ class Plan:
         last_fit = f", then {self.last_steps} on all labels" if self.last_steps else ""
         changes = {
             "flips": recipe.flips,
-            "noise": recipe.jitter.noise,
-            "brightness": recipe.jitter.brightness,
+            "noise": recipe.adds_noise,
+            "brightness": recipe.brightness,
             "pasted edges": recipe.pastes,
             "your transforms": self.config.augment,
         }

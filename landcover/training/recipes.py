@@ -3,12 +3,11 @@
 Their figures were tuned with `tools/benchmark.py folds`. None depends on the device.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from landcover.config import Effort
 from landcover.models.architecture import Architecture, Shape
-from landcover.models.jitter import Jitter
 from landcover.training.traits import Traits
 
 _SCARCE_PIXELS = 20_000
@@ -33,7 +32,8 @@ class Recipe:
     flips: float = 0.75
     class_balance: float = 0.5
     last_fit: bool = False
-    jitter: Jitter = field(default_factory=Jitter)
+    brightness: float = 0.0
+    adds_noise: bool = False
     pastes: bool = False
 
     @property
@@ -62,7 +62,7 @@ def _suited(recipe: Recipe, traits: Traits) -> Recipe:
     if traits.has_few_labels:
         recipe = replace(recipe, flips=1.0)
     if traits.has_few_labels and not traits.has_many_bands:
-        recipe = replace(recipe, jitter=Jitter(noise=0.3, shift=0.15), pastes=not traits.is_points)
+        recipe = replace(recipe, adds_noise=True, pastes=not traits.is_points)
     return recipe
 
 
@@ -119,7 +119,7 @@ def _for_large_objects(traits: Traits) -> Recipe:
         steps=round(640 * factor),
         learning_rate=0.003,
         class_balance=0.25,
-        jitter=Jitter(brightness=0.1),
+        brightness=0.1,
     )
 
 

@@ -9,7 +9,6 @@ from landcover.losses import LOSSES, build_loss
 from landcover.models.architecture import Architecture
 from landcover.models.classifier import Classifier
 from landcover.models.device import Hardware, choose_hardware
-from landcover.models.jitter import Jitter
 from landcover.models.table import Channels, network_for
 from landcover.training.optimiser import schedule
 from landcover.training.step import Trainer
@@ -24,7 +23,7 @@ def make_trainer(hardware, loss="matrix", compile=False):
     torch.manual_seed(0)
     network = network_for(Architecture("compact"), Channels(1, 3))
     model = Classifier(network.build(3), Channels(1, 3), 3, [0] * 3, [1] * 3)
-    model.jitter = Jitter(noise=0.05, shift=0.05, brightness=0.05)
+    model.brightness = 0.05
     return Trainer(model, build_loss(loss, 3), hardware, "muon", 0.01, compile)
 
 

@@ -12,8 +12,11 @@ from landcover.config import TrainConfig
 from landcover.mapping.engines.torch_engine import TorchEngine
 from landcover.models.device import choose_hardware
 from landcover.runs.folder import open_run
+from landcover.runs.info import Normalisation
+from landcover.runs.statistics import LayerStatistics
 from landcover.training import recipes
-from landcover.training.bands import compression_of
+from landcover.training.augment import add_noise
+from landcover.training.bands import Bands, compression_of
 from landcover.training.candidates import choose
 from landcover.training.inputs import open_inputs
 from landcover.training.plan import choose_recipe
@@ -149,6 +152,15 @@ def test_radar_power_enters_as_its_logarithm(tmp_path, quick_train, caplog):
     engine = TorchEngine(open_run(run), choose_hardware("cpu", "float32"))
     assert (engine.decide(power, np.s_[:, :], False).outputs + 1 == mapped).mean() > 0.999
     assert compression_of(decibels.ravel()) is None and compression_of(synthetic_image(classes)[3].ravel()) is None
+
+
+def test_few_radar_labels_get_their_noise_in_the_logarithm():
+    values = np.float32(10 ** np.random.default_rng(0).normal(-1.5, 0.7, (5000, 1)))
+    statistics = LayerStatistics.measure(values, bands=["VV"], sensor=None, scale=[1], offset=[0], nodata=[None])
+    compression = compression_of(values[:, 0])
+    dark = np.full((200, 4, 4, 1), 0.01, np.float32)
+    add_noise(Bands(Normalisation(dates=[statistics], extras=[]), [compression]))(dark, None, np.random.default_rng(0))
+    assert np.log(dark + compression.knee).std() / compression.deviation == pytest.approx(0.35, abs=0.05)
 
 
 def test_held_out_confusion_teaches_the_loss_only_after_it_has_scored(tmp_path, quick_train, monkeypatch):

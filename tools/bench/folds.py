@@ -89,11 +89,9 @@ def _trial(scene: Path, variant: str, number: int, work: Path) -> NDArray[np.int
     config = _changed(replace(config, seed=number), changes)
     recipe = _changed(choose_recipe(config, traits), changes)
     shape = recipe.architecture.shape and _changed(recipe.architecture.shape, changes)
-    recipe = replace(
-        recipe, architecture=replace(recipe.architecture, shape=shape), jitter=_changed(recipe.jitter, changes)
-    )
+    recipe = replace(recipe, architecture=replace(recipe.architecture, shape=shape))
     if changes:
-        raise SystemExit(f"no config, recipe, shape or jitter has {list(changes)}")
+        raise SystemExit(f"no config, recipe or shape has {list(changes)}")
 
     plan, hardware = make_plan(recipe, config, measure_bands(data), holds_back=True), choose_hardware()
     model = Fit(plan, data, hardware, validations=1).run().final
