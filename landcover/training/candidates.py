@@ -93,7 +93,9 @@ def train_candidates(
             tried.append(plan.record() | {"skipped": cause})
             continue
         tried.append(plan.record() | (_figures(outcome.scores) if can_judge else {}))
-    kept = choose({number: outcome.scores for number, (_, outcome) in trained.items()}) if can_judge else list(trained)
+    kept = list(trained)
+    if can_judge and len(trained) > 1:
+        kept = choose({number: outcome.scores for number, (_, outcome) in trained.items()})
     if len(candidates) > 1:
         grounds = "by validation" if can_judge else "since too few labels are held back to choose"
         log.info("Kept candidate %s, %s", " + ".join(str(number + 1) for number in kept), grounds)
@@ -119,9 +121,8 @@ def choose(scores: dict[int, Scores]) -> list[int]:
     ranked = sorted(scores, key=lambda number: -_merit(scores[number]))
     groups = [ranked[:size] for size in range(1, len(ranked) + 1)]
     merits = [_merit(_mean([scores[number] for number in group])) for group in groups]
-    return sorted(
-        next(group for group, merit in zip(groups[::-1], merits[::-1], strict=True) if merit >= max(merits) - _NOISE)
-    )
+    tied = [group for group, merit in zip(groups, merits, strict=True) if merit >= max(merits) - _NOISE]
+    return sorted(tied[-1])
 
 
 def _together(outcomes: Sequence[Outcome]) -> Outcome:

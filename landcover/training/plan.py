@@ -75,7 +75,8 @@ class Plan:
     def resolved(self) -> TrainConfig:
         """The config with none of its settings left to derive."""
         derived = {key: getattr(self.recipe, key) for key in _SETTINGS}
-        return replace(replace(self.config, **derived), last_fit=self.last_steps > 0)
+        derived["last_fit"] = self.last_steps > 0
+        return replace(self.config, **derived)
 
     def new_model(self, legend: Legend) -> Classifier:
         torch.manual_seed(self.config.seed)
