@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from landcover.commands.predict import predict
     from landcover.commands.report import report
     from landcover.commands.sample import sample
+    from landcover.commands.suggest import suggest
     from landcover.commands.train import train
     from landcover.interop.scene_dataset import SceneDataset
 
@@ -39,6 +40,7 @@ __all__ = [
     "predict",
     "report",
     "sample",
+    "suggest",
     "train",
 ]
 __getattr__ = lazy_names(

@@ -26,6 +26,7 @@ Device = Annotated[str, Option("cpu, cuda, cuda:1 or mps; auto takes the best on
 PRECISION_HELP = "float32, bfloat16 or float16; auto takes what suits the device."
 Steps = Annotated[int | None, Option("How long to train. By default it suits the data.", "N"), Interval(ge=1, le=10**7)]
 Effort: TypeAlias = Literal["quick", "normal", "best"]
+USUAL_COST = 3.0
 _SHARE = Interval(ge=0, le=1)
 
 

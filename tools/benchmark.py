@@ -7,7 +7,10 @@ steps     one training step, by loss and model; needs no GDAL and no data
 dense     accuracy on each scene's test ground; `trees` among --losses is the classical peer
 folds     accuracy on four folds of the training labels, for tuning; each seed takes the next fold
 tradeoff  worst confusion against accuracy on those folds, for three ways to trade one for the other
-few       accuracy from a few squares or points of the training labels, for tuning
+few       accuracy from a few squares or points of the training labels
+committee the same without the export and the report, for tuning
+unfamiliar  how well unfamiliarity finds a class that is left out of those squares
+suggest   what 100 suggested points add to those squares, against 200 at random
 costs     what naming a mistake does to it
 sparse    accuracy from Raleigh's polygons and points, against the forest
 """
@@ -28,6 +31,9 @@ JOBS = {
     "folds": "folds",
     "tradeoff": "tradeoff",
     "few": "few_labels",
+    "committee": "committee",
+    "unfamiliar": "rounds",
+    "suggest": "rounds",
     "costs": "accuracy",
     "sparse": "accuracy",
 }
@@ -48,6 +54,11 @@ def main() -> None:
     parser.add_argument(
         "--variants", nargs="+", default=["loss: matrix"], help="for folds, each such as 'loss: ce, widths: [32, 48]'"
     )
+    parser.add_argument("--kinds", nargs="+", choices=("squares", "points"), default=["squares"], help="for few")
+    parser.add_argument(
+        "--ground", choices=("train", "test"), default="train", help="what few labels are scored on; test is final"
+    )
+    parser.add_argument("--release", type=Path, help="for few, a checkout of another release to run instead")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="accuracy trials to run at once, on one thread each")
     options = parser.parse_args()

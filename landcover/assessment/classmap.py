@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landcover.errors import LandcoverError, listing, redact
-from landcover.formats.attribute_tables import UNTRAINED_TAG, tagged_legend
-from landcover.formats.class_raster import companion
+from landcover.formats.attribute_tables import UNFAMILIAR_TAG, UNTRAINED_TAG, tagged_legend
+from landcover.formats.class_raster import COMPANIONS, companion
 from landcover.formats.files import find_rasters
 from landcover.formats.raster import Raster
 from landcover.formats.raster_opening import open_raster
@@ -51,6 +51,16 @@ class ClassMap:
         """Classes that the map's model had no example of."""
         return self.rasters[0].tags.get(UNTRAINED_TAG, "").splitlines()
 
+    @property
+    def unfamiliar_share(self) -> float | None:
+        """None unless the map is one file that records it."""
+        share = self.rasters[0].tags.get(UNFAMILIAR_TAG)
+        return float(share) if share and len(self.rasters) == 1 else None
+
+    def beside(self, kind: str) -> Path | None:
+        """The file of one of its `COMPANIONS`, if it has that."""
+        return _beside(self.rasters, kind)
+
     def overview(self, coarse: Grid) -> NDArray[np.uint8]:
         return self.classes.read(coarse, coarse.window, "preview").entries
 
@@ -85,7 +95,7 @@ def open_map(
 ) -> ClassMap:
     name, paths = redact(path), find_rasters(path)
     if len(paths) > 1:
-        paths = [path for path in paths if not path.endswith((".confidence.tif", ".probabilities.tif"))]
+        paths = [path for path in paths if not path.endswith(tuple(f".{kind}.tif" for kind in COMPANIONS))]
     rasters = [open_raster(path) for path in paths]
     if len(rasters) > 1 and rasters[0].grid.unplaced:
         sheet = lay_out([raster.grid for raster in rasters])
@@ -109,11 +119,15 @@ def open_map(
     if not len(legend):
         raise LandcoverError(f"{name} is all unclassified.\nGive a map with classes in it.")
     _log_notes(source)
-    beside = companion(Path(paths[0]), "confidence")
-    confidence = open_raster(str(beside)) if len(rasters) == 1 and beside.exists() else None
+    confidence = open_raster(str(beside)) if (beside := _beside(rasters, "confidence")) else None
     return ClassMap(
         name, grid, rasters, Labels(legend, [(source, lookup)]), confidence, TrainedPixels.from_maps(rasters), is_own
     )
+
+
+def _beside(rasters: list[Raster], kind: str) -> Path | None:
+    path = companion(Path(rasters[0].path), kind)
+    return path if len(rasters) == 1 and path.exists() else None
 
 
 def in_one_legend(before: ClassMap, after: ClassMap, map_legend: PathLike | None) -> tuple[ClassMap, ClassMap]:

@@ -1,7 +1,7 @@
 """What a map says of its model's training, beside the trained pixels: whether it has a record, and the corrections."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -46,6 +46,11 @@ class Corrections:
         for ground in self.by_class.values():
             corrected |= ground.read(grid, window)
         return corrected
+
+    def where(self, keeps: Callable[[Grid], bool]) -> "Corrections":
+        """Those whose piece of ground passes the test."""
+        kept = {name: [mask for mask in ground.masks if keeps(mask[0])] for name, ground in self.by_class.items()}
+        return Corrections({name: TrainedPixels(masks) for name, masks in kept.items() if masks})
 
     def masks(self) -> Iterator[tuple[str, Grid, NDArray[np.bool_]]]:
         for name, ground in self.by_class.items():

@@ -50,7 +50,7 @@ def _click_parameter(parameter: Parameter) -> click.Parameter:
     option = parameter.option
     if option.is_argument:
         return click.Argument([parameter.name], metavar=option.metavar)
-    flag = f"--{parameter.name.replace('_', '-')}"
+    flag = option.flag or f"--{parameter.name.replace('_', '-')}"
     if parameter.value_type is bool:
         return click.Option([flag], is_flag=True, help=option.help)
     help = option.help
@@ -59,7 +59,7 @@ def _click_parameter(parameter: Parameter) -> click.Parameter:
     if not parameter.is_required and parameter.default is not None:
         help += f"  [default: {parameter.default}]"
     return click.Option(
-        [flag],
+        [flag, parameter.name],
         type=parameter.value_type,
         multiple=True,
         callback=None if option.repeats else _only_value,

@@ -7,11 +7,14 @@ from typing import Any
 from landcover.cli.printing import near, print_table
 
 Metrics = Mapping[str, Any]
+_MOST_NAMED = 8
 
 
 def print_metrics(metrics: Metrics, folder: Path) -> None:
     if metrics["no_headline"]:
         print(metrics["no_headline"])
+    elif metrics["cross_validation"]:
+        _print_folds(metrics["cross_validation"])
     elif metrics["area_adjusted"]:
         _print_estimates(metrics)
     else:
@@ -41,6 +44,23 @@ def _print_estimates(metrics: Metrics) -> None:
         (row["name"], f"{row[unit]['estimate']:,.1f}", _interval(row[unit], ",.1f")) for row in adjusted["per_class"]
     ]
     print_table([("class", f"{unit} in the whole map", "95 % interval"), *areas])
+
+
+def _print_folds(folds: Metrics) -> None:
+    kind = folds["kind"]
+    print(
+        f"Cross-validation: {folds['right']:,} of {folds['features']:,} {kind} were mapped rightly "
+        "by models that had not seen them"
+    )
+    print_table(
+        [("class", kind, "right"), *((row["name"], row["features"], row["right"]) for row in folds["per_class"])]
+    )
+    if contradicted := folds["contradicted"]:
+        print(f"The other labels contradict {len(contradicted):,}. Each is mislabelled, or the only one of its kind:")
+    for row in contradicted[:_MOST_NAMED]:
+        print(f"  feature {row['feature']} of {row['file']} is {row['labelled']}, and was mapped as {row['mapped']}")
+    if len(contradicted) > _MOST_NAMED:
+        print(f"  and {len(contradicted) - _MOST_NAMED:,} more, which the report shows")
 
 
 def _print_scores(metrics: Metrics) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from landcover.cli.accuracy import print_metrics
 from landcover.cli.printing import near, print_table, quoted
 from landcover.errors import LandcoverError, counted
+from landcover.support.units import describe_unfamiliar
 
 if TYPE_CHECKING:
     from landcover.commands.change import Change
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from landcover.commands.predict import Map
     from landcover.commands.report import Report
     from landcover.commands.sample import Sample
+    from landcover.commands.suggest import Suggestions
     from landcover.commands.train import TrainedRun
 
 Given = Mapping[str, Any]
@@ -57,14 +59,36 @@ def _inspect(found: "Inspection", given: Given) -> None:
 def _train(run: "TrainedRun", given: Given) -> None:
     if run.validation:
         print_metrics(run.validation, run.folder / "report")
+        if run.moved:
+            _moved(run.moved, run.folder / "moved")
         print(f"Make a map with: landcover predict {quoted(run.folder)} --image IMAGERY --out map.tif")
+
+
+def _moved(moved: Mapping[str, Any], folder: Path) -> None:
+    ground = "the imagery" if moved["covers_scene"] else "the ground around the labels"
+    print(f"Mapped {moved['unit']} of {ground}, by the earlier run and by this one:")
+    rows = [
+        (row["name"], f"{row['before']:,.1f}", f"{row['after']:,.1f}", f"{row['after'] - row['before']:+,.1f}")
+        for row in moved["per_class"]
+    ]
+    print_table([("class", "earlier", "now", "difference"), *rows])
+    print(f"Open {near(folder / 'change.qgz')} in QGIS to see where.")
 
 
 def _predict(made: "Map", given: Given) -> None:
     if total := sum(made.pixels.values()):
         rows = [(name, count, f"{count / total:.1%}") for name, count in made.pixels.items()]
         print_table([("class", "pixels", "share"), *rows])
+    if made.unfamiliar_share is not None:
+        print(describe_unfamiliar(made.unfamiliar_share))
     print(f"Wrote {near(made.path)}")
+
+
+def _suggest(made: "Suggestions", given: Given) -> None:
+    print_table([("reason", "points"), *made.reasons.items()])
+    print(f"In QGIS, fill in 'class' for the points of {near(made.path)}, in the order of 'number'.")
+    added = f"--labels {quoted(made.path)} --from {quoted(Path(given['run']))}"
+    print(f"Then train again with all your other labels, adding: {added}")
 
 
 def _report(made: "Report", given: Given) -> None:
@@ -126,5 +150,6 @@ PRINTERS: dict[str, Callable[[Any, Given], None]] = {
     "predict": _predict,
     "report": _report,
     "sample": _sample,
+    "suggest": _suggest,
     "train": _train,
 }

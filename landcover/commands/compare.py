@@ -29,8 +29,9 @@ from landcover.support.staging import replacing
 from landcover.support.units import Units
 from landcover.training.bands import measure_bands
 from landcover.training.baselines import score_baseline
-from landcover.training.data import TrainingData, describe_split, load_data
+from landcover.training.data import TrainingData
 from landcover.training.inputs import open_inputs
+from landcover.training.loading import describe_split, load_data
 from landcover.training.loop import Fit
 from landcover.training.losses import make_loss, named_costs
 from landcover.training.plan import choose_recipe, context_needed, make_plan
@@ -169,13 +170,14 @@ class _Bench:
             config = _config_for(self.config, contender, seed)
             recipe = choose_recipe(config, self.traits)
             recipe = replace(
-                recipe, steps=self.budget.steps, batch_size=max(2, self.step_pixels // recipe.tile_size**2)
+                recipe,
+                steps=self.budget.steps,
+                batch_size=max(2, self.step_pixels // recipe.tile_size**2),
+                validations=_CURVE_POINTS,
             )
             plan = make_plan(recipe, config, self.bands, holds_back=True)
             # The last step is scored: the best one would have been picked on the pixels that judge it.
-            outcome = Fit(plan, self.data, self.hardware, validations=_CURVE_POINTS, keep_best=False).run(
-                f"{contender}, seed {seed}"
-            )
+            outcome = Fit(plan, self.data, self.hardware, keep_best=False).run(f"{contender}, seed {seed}")
             confusion, history = outcome.scores.confusion(), outcome.history
         trial = Trial(confusion.tolist(), history, time.perf_counter() - started)
         with replacing(path) as draft:

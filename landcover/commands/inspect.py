@@ -19,8 +19,11 @@ from landcover.outputs import claim_file, staged
 from landcover.reporting.pictures import image_picture
 from landcover.reporting.quicklook import label_picture, side_by_side
 from landcover.reporting.stretch import Stretch
-from landcover.training.data import TrainingData, describe_split, load_data
+from landcover.training.data import TrainingData
+from landcover.training.folds import cross_validates
 from landcover.training.inputs import TrainingInputs, open_imagery, open_inputs
+from landcover.training.loading import describe_split, load_data
+from landcover.training.traits import measure_traits
 
 _PICTURE_SIDE = 700
 _MOST_PIXELS = 8_000_000
@@ -53,7 +56,10 @@ def inspect(options: InspectOptions) -> Inspection:
             try:
                 inputs = open_inputs(options, scene, quiet=True)
                 part, share = _part_of(inputs)
-                data = load_data(part, 0, options.validation_share, options.memory_gb, Path(cache))
+                in_folds = cross_validates(options, measure_traits(inputs), inputs.labels)
+                data = load_data(
+                    part, 0, None if in_folds else options.validation_share, options.memory_gb, Path(cache)
+                )
                 _describe_labels(found, inputs, data, share, preview)
                 panels.append(label_picture(panels[0], inputs.labels, preview))
             except LandcoverError as error:
@@ -97,7 +103,7 @@ def _frame(scene: Scene, grid: Grid) -> float:
 def _part_of(inputs: TrainingInputs) -> tuple[TrainingInputs, float]:
     extents = inputs.labels.extents
     total = inputs.labels.spanned
-    if total <= _MOST_PIXELS or all(source.feature_count for source, _ in inputs.labels.sources):
+    if total <= _MOST_PIXELS or inputs.labels.are_features:
         return inputs, 1.0
     picked = [
         extents[at]
@@ -119,7 +125,7 @@ def _describe_labels(
     found.facts["Overlap"] = f"labels cover {min(labelled / valid, 1):.2%} of the valid imagery"
     found.facts["Split"] = " ".join(describe_split(data))
     found.classes = dict.fromkeys(inputs.labels.legend.names, (0, 0))
-    for name, training, validation in zip(data.legend.names, data.training_counts, data.validation_counts, strict=True):
+    for name, training, validation in zip(data.legend.names, data.training_counts, data.scored_counts, strict=True):
         found.classes[name] = (round(training / share), round(validation / share))
     if share < 1:
         found.facts["Split"] = (

@@ -77,12 +77,21 @@ class InspectOptions(TrainConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainOptions(TrainConfig):
-    """Train a model on imagery and labels."""
+class TrainingJobOptions(TrainConfig):
+    """What `train` and `compare` share."""
 
     config: ConfigFile = None
     resume: Resume = False
     overwrite: Overwrite = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(TrainingJobOptions):
+    """Train a model on imagery and labels."""
+
+    from_run: Annotated[
+        PathLike | None, _path("An earlier run to start from, and to compare the new map with.", "RUN", flag="--from")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -95,11 +104,28 @@ class PredictOptions(ImageryOptions):
     _: KW_ONLY
     region: Annotated[PathLike | Sequence[float] | None, _path(f"Map only this: {_REGION_HELP}", "FILE|W,S,E,N")] = None
     region_crs: RegionCrs = None
-    probabilities: Annotated[bool, Option("Also write class probabilities and confidence.")] = False
+    probabilities: Annotated[bool, Option("Also write class probabilities, confidence and unfamiliar ground.")] = False
     scheduler: Annotated[str | None, Option("Run on the Dask cluster at this address.", "URL")] = None
     device: Device = "auto"
     precision: Annotated[str, Option(PRECISION_HELP, "TYPE")] = "auto"
     resume: Resume = False
+    overwrite: Overwrite = False
+
+
+@dataclass(frozen=True)
+class SuggestOptions(ImageryOptions):
+    """Find the places most worth labelling next."""
+
+    run: RunFolder
+    image: Annotated[Sources, IMAGE]
+    out: Annotated[PathLike, _path("The GeoPackage to write.", "NEXT.gpkg")]
+    _: KW_ONLY
+    count: Annotated[int, Option("How many points.", "N")] = 30
+    region: Annotated[PathLike | Sequence[float] | None, _path(f"Look only here: {_REGION_HELP}", "FILE|W,S,E,N")] = (
+        None
+    )
+    region_crs: RegionCrs = None
+    device: Device = "auto"
     overwrite: Overwrite = False
 
 
@@ -161,7 +187,7 @@ class ChangeOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareOptions(TrainOptions):
+class CompareOptions(TrainingJobOptions):
     """Find which loss and model suit your data."""
 
     loss: Annotated[str, Option("Unused here, since `losses` names them.", has_flag=False)] = TrainConfig.loss
@@ -191,6 +217,7 @@ COMMANDS: dict[str, type] = {
     "inspect": InspectOptions,
     "train": TrainOptions,
     "predict": PredictOptions,
+    "suggest": SuggestOptions,
     "report": ReportOptions,
     "sample": SampleOptions,
     "change": ChangeOptions,

@@ -9,12 +9,13 @@ from landcover.commands.corrections import stored_corrections
 from landcover.commands.job_facts import imagery_facts
 from landcover.commands.options import PredictOptions
 from landcover.commands.public import command
+from landcover.formats.class_raster import COMPANIONS
 from landcover.formats.gdal import close_files, gdal_session
 from landcover.imagery.describe import log_inferences
 from landcover.interop.from_torchgeo import as_files
 from landcover.mapping import matching, separate_maps
 from landcover.mapping.chunks import MapJob
-from landcover.mapping.outputs import KINDS, MapWriter, claim_map, claim_maps
+from landcover.mapping.outputs import MapWriter, claim_map, claim_maps
 from landcover.mapping.streaming import cluster_mapper, local_mapper, write_map
 from landcover.outputs import staged
 from landcover.runs.folder import TRAINED_PIXELS, open_run
@@ -27,6 +28,8 @@ class Map:
     path: Path
     pixels: dict[str, int]
     """By class."""
+    unfamiliar_share: float | None = None
+    """Of the map, past the edge of the model's experience. None for a run from before release 0.5.0."""
 
 
 @command(PredictOptions)
@@ -65,7 +68,8 @@ def predict(options: PredictOptions) -> Map:
         trained = TrainedPixels.from_json(stored.read(TRAINED_PIXELS))
         corrections = {} if scene.grid.unplaced else stored_corrections(stored.folder)
         counts = np.zeros(len(stored.info.legend), np.int64)
-        kinds = KINDS if options.probabilities else ()
+        unfamiliar = np.zeros(2, np.int64)
+        kinds = COMPANIONS if options.probabilities else ()
         with staged(output, resumable=True, facts=[stored.info.model_dump(), imagery_facts(scene)]) as space:
             for name, part in maps.items():
                 job = MapJob(stored, part.on(part.grid.scaled(scale)), part.grid, scale, options.probabilities)
@@ -74,6 +78,7 @@ def predict(options: PredictOptions) -> Map:
                 write_map(job, area, writer, mapper, outline)
                 writer.finish(space.result / name, separate_maps.trained_here(trained, part, stored), corrections)
                 counts += writer.classes.counts()
+                unfamiliar += writer.unfamiliar_counts()
             close_files()
     if not counts.any():
         log.warning(
@@ -81,4 +86,5 @@ def predict(options: PredictOptions) -> Map:
             scene.dates[0].source,
             "" if region is None else " in the region",
         )
-    return Map(output.path, dict(zip(stored.info.legend.names, counts.tolist(), strict=True)))
+    pixels = dict(zip(stored.info.legend.names, counts.tolist(), strict=True))
+    return Map(output.path, pixels, float(unfamiliar[0] / unfamiliar[1]) if unfamiliar[1] else None)

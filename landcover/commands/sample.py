@@ -13,7 +13,7 @@ from landcover.commands.public import command
 from landcover.errors import LandcoverError
 from landcover.formats.gdal import gdal_session
 from landcover.outputs import claim_file, staged
-from landcover.reporting.sample_form import write_sample
+from landcover.reporting.forms import write_sample
 
 MAX_POINTS = 100_000
 

@@ -7,24 +7,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from landcover.commands.corrections import store_corrections
+from landcover.commands.corrections import store_corrections, stored_corrections
 from landcover.commands.job_facts import training_facts
 from landcover.commands.options import TrainOptions
 from landcover.commands.public import command
 from landcover.commands.training_job import claim_training_folder, datasets_as_files
-from landcover.config import TrainConfig
 from landcover.formats.gdal import close_files, gdal_session
 from landcover.losses.table import check_losses
 from landcover.outputs import Output, Workspace, staged
 from landcover.reporting.files import report_files
 from landcover.runs import folder as layout
+from landcover.runs.folder import Run, open_run
 from landcover.support.paths import as_list
 from landcover.support.progress import log
 from landcover.training.inputs import TrainingInputs, open_inputs
 
 _FILES = (
     *(layout.INFO, layout.WEIGHTS, layout.GRAPH, layout.CALIBRATION_GRAPH, layout.TRAINED_PIXELS, layout.PROBES),
-    *(layout.HISTORY, layout.SPLIT, *(f"{layout.REPORT}/{name}" for name in report_files(has_imagery=True))),
+    *(
+        layout.EXPERIENCE,
+        layout.HISTORY,
+        layout.SPLIT,
+        *(f"{layout.REPORT}/{name}" for name in report_files(has_imagery=True)),
+    ),
 )
 
 
@@ -35,6 +40,8 @@ class TrainedRun:
     folder: Path
     validation: dict[str, Any]
     """The content of `report/metrics.json`; empty on all but the first process under `torchrun`."""
+    moved: dict[str, Any] | None = None
+    """With `from_run`, the content of `moved/change.json`: how each class's area moved since that run."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -44,34 +51,40 @@ class TrainedRun:
 def train(options: TrainOptions) -> TrainedRun:
     """`image` and `labels` may be torchgeo datasets, and one dataset that yields both may stand for both.
 
-    Returns the run folder, which holds a report on its validation blocks.
+    Returns the run folder, which holds a report on the labels that the model had not seen.
     """
     check_losses([options.loss], options.loss_settings)
     with gdal_session(), datasets_as_files(options) as options:
         output = claim_training_folder(options, "train", _FILES)
-        inputs = open_inputs(options)
-        return TrainedRun(output.path, _train(options, inputs, output.reading(inputs.paths)))
+        if options.from_run is None:
+            return _train(options, open_inputs(options), output, None)
+        from landcover.commands.earlier_run import open_later_round, with_its_model  # these need geopandas
+
+        earlier = open_run(options.from_run)
+        options = with_its_model(options, earlier)
+        with tempfile.TemporaryDirectory(prefix="landcover-") as scratch:
+            inputs = open_later_round(options, earlier, Path(scratch))
+        return _train(options, inputs, output, earlier)
 
 
-def _train(config: TrainConfig, inputs: TrainingInputs, output: Output) -> dict[str, Any]:
+def _train(options: TrainOptions, inputs: TrainingInputs, output: Output, earlier: Run | None) -> TrainedRun:
+    output = output.reading(inputs.paths)
     # torch takes seconds to import, so mistakes in the files are found first.
+    from landcover.commands.labelled_ground import LabelledGround
+    from landcover.commands.moved_hectares import write_moved
     from landcover.commands.validation_report import write_validation_report
     from landcover.models.device import choose_hardware
     from landcover.training import ranks
-    from landcover.training.candidates import list_candidates, train_candidates
-    from landcover.training.data import describe_split, load_data
-    from landcover.training.plan import context_needed
+    from landcover.training.course import Course
     from landcover.training.results import write_results
-    from landcover.training.traits import measure_traits
-    from landcover.training.units import validation_units
 
-    traits = measure_traits(inputs)
-    candidates = list_candidates(config, traits, inputs.scene)
+    course = Course(options, inputs, earlier)
     with ExitStack() as stack:
-        hardware = stack.enter_context(ranks.joined(choose_hardware(config.device, config.precision)))
+        hardware = stack.enter_context(ranks.joined(choose_hardware(options.device, options.precision)))
         space = Workspace(output)
         if ranks.rank() == 0:
-            stack.enter_context(staged(output, resumable=True, facts=training_facts(inputs)))
+            facts = [training_facts(inputs), earlier and earlier.info.checksums]
+            stack.enter_context(staged(output, resumable=True, facts=facts))
             work = space.scratch / "work"
             shutil.rmtree(work, ignore_errors=True)
             stack.callback(shutil.rmtree, work, ignore_errors=True)
@@ -80,16 +93,14 @@ def _train(config: TrainConfig, inputs: TrainingInputs, output: Output) -> dict[
             work = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="landcover-")))
         ranks.gathered(None)  # no process looks for a checkpoint before the first has cleared stale ones
 
-        margin = context_needed(candidates, traits)
-        data = load_data(inputs, margin, config.validation_share, config.memory_gb, work / "pixels")
-        log.info("Split: %s", " ".join(describe_split(data)))
-        log.info("Training on %s, with the %s loss on %s", traits.describe(), config.loss, hardware)
-        units = validation_units(data)
-        winner = train_candidates(candidates, config, data, hardware, space.scratch, can_judge=not units.too_few)
+        trained = course.train(hardware, space.scratch, work / "pixels")
         if ranks.rank():
-            return {}
+            return TrainedRun(output.path, {})
         log.info("Writing the model and its validation report")
-        run = write_results(space.result, config, traits, data, winner)
-        store_corrections(run.folder, inputs.labels, len(as_list(config.corrections)))
-        no_headline = units.validation_shortfall(config.validation_share)
-        return write_validation_report(run, work, data, winner, hardware, units, no_headline)
+        run = write_results(space.result, options, trained, earlier)
+        first_correction = len(as_list(options.labels))
+        store_corrections(run.folder, inputs.labels, first_correction, inputs.scene.grid, earlier)
+        ground = LabelledGround(run, trained.data, hardware, stored_corrections(run.folder))
+        metrics = write_validation_report(run, work, trained, ground, options.validation_share)
+        moved = write_moved(run, earlier, options, ground, work) if earlier else None
+        return TrainedRun(output.path, metrics, moved)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
-from landcover.commands.options import TrainOptions
+from landcover.commands.options import TrainingJobOptions
 from landcover.config import TrainConfig
 from landcover.errors import LandcoverError
 from landcover.interop.from_torchgeo import as_files, is_dataset
@@ -25,7 +25,7 @@ def datasets_as_files(config: Config) -> Iterator[Config]:
         yield replace(config, image=list(map(str, images)), labels=list(map(str, masks)) or None)
 
 
-def claim_training_folder(options: TrainOptions, command: str, names: Sequence[str]) -> Output:
+def claim_training_folder(options: TrainingJobOptions, command: str, names: Sequence[str]) -> Output:
     if missing := [f"--{key}" for key in ("image", "labels", "out") if not getattr(options, key)]:
         raise LandcoverError(
             f"{' and '.join(missing)} must be given.\nAdd what is missing to the command or to the --config file."

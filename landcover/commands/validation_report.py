@@ -1,72 +1,101 @@
-"""The report that `train` ends with: it maps the labelled ground, and scores the validation blocks."""
+"""The report that `train` ends with: it maps the labelled ground, and scores what the model had not seen."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from landcover.assessment.classmap import open_map
+import numpy as np
+
 from landcover.assessment.metrics import Metrics
-from landcover.commands.corrections import stored_corrections
-from landcover.formats.cog import Tags
-from landcover.geo.mosaic import TileIndex
-from landcover.mapping.chunks import MapJob
-from landcover.mapping.outputs import MapWriter
-from landcover.mapping.streaming import local_mapper, write_map
-from landcover.models.device import Hardware
+from landcover.commands.labelled_ground import LabelledGround
+from landcover.geo.windows import PixelWindow
+from landcover.legend import UNLABELLED
+from landcover.mapping.chunks import MapJob, Mapped
+from landcover.mapping.streaming import Mapper
 from landcover.outputs import mark_as_output
+from landcover.reporting.cross_validation import CrossValidation
 from landcover.reporting.report import RunFacts, write_report
 from landcover.runs import folder as layout
 from landcover.runs.folder import Run, write_run
+from landcover.runs.trained_pixels import TrainedPixels
 from landcover.runs.weights import to_safetensors
-from landcover.support.units import Units
-from landcover.training.candidates import Winner
-from landcover.training.data import TrainingData, describe_split
+from landcover.training.course import Trained
+from landcover.training.data import TrainingData
+from landcover.training.distillation import HeldOut
+from landcover.training.loading import describe_split
 
 
-def write_validation_report(
-    run: Run,
-    scratch: Path,
-    data: TrainingData,
-    winner: Winner,
-    hardware: Hardware,
-    units: Units,
-    no_headline: str | None,
-) -> Metrics:
-    folder, corrections = run.folder / layout.REPORT, stored_corrections(run.folder)
-    notes = ["These validation blocks chose the checkpoint and set its confidence, so they are no independent test."]
-    if (trained := sum("skipped" not in each for each in winner.tried)) > 1 and not units.too_few:
-        notes.append(f"They also chose among {trained} networks, which flatters the figures a little.")
-    outcome = winner.outcome
-    is_stored_model = outcome.validated is outcome.final
-    if not is_stored_model:
-        weights = {layout.WEIGHTS: to_safetensors(outcome.validated.state_dict())}
-        run = write_run(scratch / "validated", run.info, weights)
-        notes.append(
-            "The figures describe the model before its last fit on all labels; "
-            "the stored model has since seen these blocks."
+def write_validation_report(run: Run, scratch: Path, trained: Trained, ground: LabelledGround, share: float) -> Metrics:
+    """`share` is that of the labels held back, where there are no folds."""
+    data, outcome, units = trained.data, trained.winner.outcome, trained.units
+    folder, by_feature = run.folder / layout.REPORT, None
+    if trained.held_out is not None and data.folds is not None:
+        source, folds = data.inputs.labels.source, len(set(data.folds[data.counts.any(axis=1)]))
+        no_headline, is_stored_model = units.fold_shortfall(folds), False
+        class_map = ground.map(
+            run, scratch / "map.tif", TrainedPixels(), _as_held_out(ground.mapper(run), trained.held_out, data)
         )
-    covers_scene = _map_labelled_ground(run, scratch, data, hardware, corrections)
-    notes = [*(notes if units.number else []), *describe_split(data)]
-    if not covers_scene:
+        notes = []
+        if folds > 1:
+            features = source.features(class_map.grid)
+            by_feature = CrossValidation(
+                features, data.folds, data.counts, trained.held_out.by_feature, data.legend.names, source.is_points
+            )
+            notes = [*by_feature.notes(), "Under the labels, the report's map shows what those models mapped."]
+    else:
+        no_headline, is_stored_model = units.validation_shortfall(share), outcome.validated is outcome.final
+        notes = _block_notes(trained, is_stored_model)
+        scored = run
+        if not is_stored_model:
+            files = {layout.WEIGHTS: to_safetensors(outcome.validated.state_dict())}
+            scored = write_run(
+                scratch / "validated", run.info, files | {layout.EXPERIENCE: run.read(layout.EXPERIENCE)}
+            )
+        class_map = ground.map(scored, scratch / "map.tif", data.footprint(data.training_labels), ground.mapper(scored))
+    notes += describe_split(data)
+    if not ground.covers_scene:
         notes.append("The report's map covers only the ground around the labels. `landcover predict` maps all of it.")
-    facts = RunFacts(notes, outcome.history, data.legend.names, units, no_headline, covers_scene and is_stored_model)
-    class_map = open_map(scratch / "map.tif")
-    if (grid := data.inputs.scene.grid).sheet:  # a file cannot say where a sheet's panels lie
-        class_map = replace(class_map, grid=grid)
+    is_whole_map = ground.covers_scene and is_stored_model
+    facts = RunFacts(notes, outcome.history, data.legend.names, units, no_headline, is_whole_map, by_feature)
     folder.mkdir()
     metrics = write_report(folder, scratch / "report", class_map, data.inputs.labels, data.inputs.scene, run=facts)
     mark_as_output(folder, "report")
     return metrics
 
 
-def _map_labelled_ground(run: Run, scratch: Path, data: TrainingData, hardware: Hardware, corrections: Tags) -> bool:
-    """Writes `map.tif` in `scratch`. Returns whether that covers all the imagery."""
-    scene = data.inputs.scene
-    job = MapJob(run, scene, scene.grid, probabilities=True)
-    labelled = TileIndex(scene.grid, [chip.grid.crop(chip.core) for chip in data.chips])
-    every_chunk = [chunk for chunk in job.chunks(scene.grid.window) if job.has_imagery(chunk)]
-    chunks = [chunk for chunk in every_chunk if labelled.touching(chunk)]
-    writer = MapWriter(scratch / "map", scene.grid, run.info, ("confidence",))
-    precision = "float32" if hardware.device.type == "cpu" else "auto"  # as `predict` would
-    write_map(job, scene.grid.window, writer, local_mapper(run, str(hardware.device), precision), chunks=chunks)
-    writer.finish(scratch / "map.tif", data.footprint(data.training_labels), corrections)
-    return len(chunks) == len(every_chunk)
+def _block_notes(trained: Trained, is_stored_model: bool) -> list[str]:
+    if not trained.units.number:
+        return []
+    notes = ["These validation blocks chose the checkpoint and set its confidence, so they are no independent test."]
+    if (count := sum("skipped" not in each for each in trained.winner.tried)) > 1 and not trained.units.too_few:
+        notes.append(f"They also chose among {count} networks, which flatters the figures a little.")
+    if not is_stored_model:
+        notes.append(
+            "The figures describe the model before its last fit on all labels; "
+            "the stored model has since seen these blocks."
+        )
+    return notes
+
+
+def _as_held_out(mapper: Mapper, held_out: HeldOut, data: TrainingData) -> Mapper:
+    """Under the labels, only the votes of members that had not seen them may show."""
+    grid, labels = data.inputs.scene.grid, data.inputs.labels
+    places = [np.zeros((2, 0))]
+    for chip, window, mask in held_out.spots:
+        rows, cols = np.nonzero(mask)
+        places.append(np.array(grid.pixels_of(chip.grid.crop(window), cols + 0.5, rows + 0.5)))
+    cols, rows = np.floor(np.hstack(places)).astype(int)
+    positions = np.array([labels.legend.codes.index(code) for code in data.legend.codes], np.uint8)
+
+    def patched(job: MapJob, chunks: Sequence[PixelWindow]) -> Iterator[tuple[PixelWindow, Mapped]]:
+        for chunk, mapped in mapper(job, chunks):
+            assert mapped.probabilities is not None
+            (top, bottom), (left, right) = chunk.ranges
+            here = (rows >= top) & (rows < bottom) & (cols >= left) & (cols < right)
+            at, classes = (rows[here] - top, cols[here] - left), positions[held_out.mapped[here]]
+            mapped.classes[labels.read(grid, chunk).entries != UNLABELLED] = UNLABELLED
+            mapped.classes[at] = classes
+            mapped.probabilities[:, *at] = 0
+            mapped.probabilities[classes, *at] = held_out.confidence[here]
+            yield chunk, mapped
+
+    return patched

@@ -18,6 +18,7 @@ from landcover.legend.classes import hex_colour, tidy, value_key
 
 LEGEND_TAG = "LANDCOVER_LEGEND"
 UNTRAINED_TAG = "LANDCOVER_UNTRAINED_CLASSES"
+UNFAMILIAR_TAG = "LANDCOVER_UNFAMILIAR_SHARE"
 CHOICES_TAG = "LANDCOVER_REFERENCE_CLASSES"
 """In a map's tags: the names that a person may give a point, one a line, if not the map's own."""
 

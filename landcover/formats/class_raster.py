@@ -15,6 +15,8 @@ from landcover.geo.windows import PixelWindow
 from landcover.legend import Legend
 from landcover.support.counting import count_values
 
+COMPANIONS = ("probabilities", "confidence", "unfamiliar")
+
 
 def code_type(legend: Legend) -> tuple[str, int]:
     """The smallest unsigned type that holds the codes and, as its maximum, nodata."""
@@ -61,5 +63,5 @@ def write_sidecars(path: Path, legend: Legend, counts: Mapping[int, int]) -> Non
 
 
 def companion(map_path: Path, kind: str) -> Path:
-    """Where a map keeps its 'confidence' or 'probabilities'."""
+    """Where a map keeps each of `COMPANIONS`."""
     return map_path.with_suffix(f".{kind}.tif")

@@ -16,7 +16,7 @@ from landcover.geo.grid import Grid
 from landcover.geo.windows import PixelWindow, enclosing
 from landcover.labels.class_field import choose_class_field
 from landcover.labels.layers import CORRECTIONS_FIELD, CORRECTIONS_LAYER, SAMPLE_FIELD, SAMPLE_LAYER, read_features
-from landcover.labels.source import LabelSource, Marks, Meaning, Request
+from landcover.labels.source import Feature, LabelSource, Marks, Meaning, Request
 from landcover.legend import UNLABELLED
 
 __all__ = ["CORRECTIONS_FIELD", "CORRECTIONS_LAYER", "SAMPLE_FIELD", "SAMPLE_LAYER", "VectorLabels"]
@@ -115,6 +115,10 @@ class VectorLabels(LabelSource):
         """Each feature's (column, row)."""
         left, top, right, bottom = np.nan_to_num(shapely.bounds(shapes.to_pixels(self.frame.geometry, grid))).T
         return np.column_stack([(left + right) / 2, (top + bottom) / 2])
+
+    def features(self, grid: Grid) -> list[Feature]:
+        outlines = zip(self.frame.index, shapes.to_pixels(self.frame.geometry, grid), strict=True)
+        return [Feature(self.name, row + 1, outline) for row, outline in outlines]
 
     def strata(self) -> tuple[NDArray[np.intp], NDArray[np.float64]] | None:
         if self._stratum_sizes is None:

@@ -19,6 +19,7 @@ from landcover.labels.source import Request
 # Files that landcover hands out for labelling: the layer, and the field that the user fills in.
 SAMPLE_LAYER, SAMPLE_FIELD = "sample", "reference"
 CORRECTIONS_LAYER, CORRECTIONS_FIELD = "label_errors", "corrected"
+SUGGESTIONS_LAYER, SUGGESTIONS_FIELD = "suggestions", "class"
 _FORMS = {SAMPLE_LAYER: SAMPLE_FIELD, CORRECTIONS_LAYER: CORRECTIONS_FIELD}
 LAYER_FIELD = "layer"
 """As --label-field, the name of each feature's layer, unless there is a real field of that name."""
@@ -105,6 +106,8 @@ def _with_stated_field(name: str, frames: Frames, request: Request) -> tuple[Fra
     """The layers that have the class field, and its name. One of our forms keeps its own among several sources."""
     layer, frame = frames[0]
     forms = [field for form, field in _FORMS.items() if field in frame and (form == layer.name or "stratum" in frame)]
+    if layer.name == SUGGESTIONS_LAYER and SUGGESTIONS_FIELD in frame:
+        forms = [SUGGESTIONS_FIELD]
     option = request.options.label_field
     if option is None or (forms and not request.alone):
         return frames, next(iter(forms), None)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from landcover.formats.raster import Sampling
 from landcover.geo.grid import Grid
 from landcover.geo.windows import PixelWindow, union
-from landcover.labels.source import LabelSet, LabelSource, Lookup, Marks
+from landcover.labels.source import Feature, LabelSet, LabelSource, Lookup, Marks
 from landcover.labels.survey import CELL, Extent, Survey
 from landcover.legend import UNLABELLED, Legend
 
@@ -39,6 +39,11 @@ class Labels:
         """All the sources as one."""
         sources = [source for source, _ in self.sources]
         return sources[0] if len(sources) == 1 else _Together(sources)
+
+    @property
+    def are_features(self) -> bool:
+        """False if a raster gives some of the labels."""
+        return all(source.feature_count for source, _ in self.sources)
 
     @property
     def spanned(self) -> int:
@@ -97,6 +102,9 @@ class _Together(LabelSet):
     def centres(self, grid: Grid) -> NDArray[np.float64] | None:
         found = [centres for source in self._sources if (centres := source.centres(grid)) is not None]
         return np.concatenate(found) if found else None
+
+    def features(self, grid: Grid) -> list[Feature]:
+        return [feature for source in self._sources for feature in source.features(grid)]
 
     def strata(self) -> tuple[NDArray[np.intp], NDArray[np.float64]] | None:
         """Only points of one sample can be joined. Points from another file were not drawn at random."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,14 @@ class Meaning(NamedTuple):
         return " ".join(str(part) for part in (self.code, self.name) if part is not None) or str(self.colour)
 
 
+class Feature(NamedTuple):
+    source: str
+    number: int
+    """Its place in that source, from 1. The parts of a multipart feature share it."""
+    shape: Any
+    """In a grid's columns and rows."""
+
+
 @dataclass
 class Request:
     """The user's options, as they bear on one source."""
@@ -73,6 +81,9 @@ class LabelSet:
     def centres(self, grid: Grid) -> NDArray[np.float64] | None:
         """Each feature's (column, row); None for rasters."""
         return None
+
+    def features(self, grid: Grid) -> list[Feature]:
+        return []
 
     def strata(self) -> tuple[NDArray[np.intp], NDArray[np.float64]] | None:
         """For a file from `landcover sample`: each feature's stratum, and the size of every stratum."""

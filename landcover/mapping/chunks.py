@@ -7,6 +7,7 @@ smp networks see further than any halo, and `blending` makes their maps seamless
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,16 +15,19 @@ from numpy.typing import NDArray
 
 from landcover.errors import LandcoverError
 from landcover.geo.grid import Grid
-from landcover.geo.windows import PixelWindow
+from landcover.geo.windows import PixelWindow, union
 from landcover.imagery.scene import Pixels, Scene
 from landcover.legend import UNLABELLED
 from landcover.mapping import blending
 from landcover.mapping.engines.base import Decision, Engine
+from landcover.runs.experience import REACH, Experience, load_experience, tempered
 from landcover.runs.folder import Run
+from landcover.support.neighbourhoods import Image
 from landcover.support.progress import log
 
 _SIDE = 512
 _SMALLEST_SIDE = 32
+_PITCH, _WIDEST_PITCH = 2, 37
 _TOO_LITTLE_MEMORY = "the device has too little free memory for this model.\nClose other programs, or use --device cpu."
 
 
@@ -32,6 +36,8 @@ class Mapped(NamedTuple):
     """Positions in the legend; `UNLABELLED` where there is no imagery."""
     probabilities: NDArray[np.float32] | None
     """One band for each class of the legend."""
+    unfamiliarity: NDArray[np.float32] | None = None
+    """NaN where it was not measured. None for a run that has no record of its experience."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,10 @@ class MapJob:
     scale: float = 1.0
     probabilities: bool = False
     _blender: blending.Blender = field(default_factory=blending.Blender, init=False, compare=False)
+
+    @cached_property
+    def experience(self) -> Experience | None:
+        return load_experience(self.run)
 
     def chunks(self, area: PixelWindow) -> list[PixelWindow]:
         """Pieces of the map to read, classify and write as one."""
@@ -68,11 +78,14 @@ class MapJob:
             return blending.pixels_needed(window)
         return window.align(self.run.info.stride).grow(self.run.info.halo)
 
+    def _needed(self, core: PixelWindow) -> PixelWindow:
+        return union([self._padded(core), core.align(_PITCH).grow(REACH)])
+
     def has_imagery(self, chunk: PixelWindow) -> bool:
         return self.scene.covers(self._core(chunk))
 
     def read(self, chunk: PixelWindow) -> Pixels:
-        return self.scene.read(self._padded(self._core(chunk)))
+        return self.scene.read(self._needed(self._core(chunk)))
 
     def classify(self, chunk: PixelWindow, pixels: Pixels, engine: Engine) -> Mapped:
         core = self._core(chunk)
@@ -81,23 +94,44 @@ class MapJob:
             return mapped
         rows, cols = self._model_pixels(chunk)
         at: Any = (..., (rows - core.row)[:, None], cols - core.col)
-        return Mapped(mapped.classes[at], None if mapped.probabilities is None else mapped.probabilities[at])
+        return Mapped(mapped.classes[at], *(None if layer is None else layer[at] for layer in mapped[1:]))
+
+    def surroundings(self, window: PixelWindow, core: PixelWindow, pixels: Pixels) -> Image:
+        """From the pixels that were read for `core`, those within the experience's reach of `window`."""
+        return np.moveaxis(pixels.values[:, *window.grow(REACH).within(self._needed(core))], 0, -1)
 
     def _classify(self, core: PixelWindow, pixels: Pixels, engine: Engine) -> Mapped:
         positions = np.array(self.run.info.output_positions, np.uint8)
-        valid = pixels.valid[core.within(self._padded(core))]
+        valid = pixels.valid[core.within(self._needed(core))]
         classes = np.zeros(core.shape, np.uint8)
         probabilities = np.zeros((len(self.run.info.legend), *core.shape), np.float32) if self.probabilities else None
         decide = self._blended if self.run.info.is_blended else self._by_window
-        for window, decision in decide(core, pixels, engine):
-            classes[window.within(core)] = positions.take(decision.outputs)
+        unfamiliarity = np.full(core.shape, np.nan, np.float32) if self.experience else None
+        for window, (outputs, shares) in decide(core, pixels, engine):
+            here = window.within(core)
+            classes[here] = positions.take(outputs)
+            if unfamiliarity is not None:
+                self._measure_unfamiliarity(window, core, pixels, unfamiliarity[here])
+                shares = None if shares is None else tempered(shares, unfamiliarity[here])
             if probabilities is not None:
-                probabilities[positions, *window.within(core)] = decision.probabilities
+                probabilities[positions, *here] = shares
         classes[~valid] = UNLABELLED
-        return Mapped(classes, probabilities)
+        return Mapped(classes, probabilities, unfamiliarity)
+
+    def _measure_unfamiliarity(
+        self, window: PixelWindow, core: PixelWindow, pixels: Pixels, out: NDArray[np.float32]
+    ) -> None:
+        assert self.experience
+        if self.probabilities:  # at every pixel, it would take three times as long as the network
+            even = window.align(_PITCH)
+            coarse = self.experience.unfamiliarity(self.surroundings(even, core, pixels), _PITCH)
+            out[:] = coarse.repeat(_PITCH, 0).repeat(_PITCH, 1)[window.within(even)]
+        else:  # a sample is enough for its share
+            pitch = min(_WIDEST_PITCH, 1 + max(self.scene.grid.window.shape) // 64)
+            out[::pitch, ::pitch] = self.experience.unfamiliarity(self.surroundings(window, core, pixels), pitch)
 
     def _by_window(self, core: PixelWindow, pixels: Pixels, engine: Engine) -> Iterator[tuple[PixelWindow, Decision]]:
-        whole, waiting = self._padded(core), list(core.split(*engine.window))
+        whole, waiting = self._needed(core), list(core.split(*engine.window))
         while waiting:
             square = waiting.pop()
             if (window := square.around(pixels.valid[square.within(whole)])) is None:
@@ -111,7 +145,7 @@ class MapJob:
 
     def _blended(self, core: PixelWindow, pixels: Pixels, engine: Engine) -> Iterator[tuple[PixelWindow, Decision]]:
         try:
-            logits = self._blender.logits(core, pixels, self._padded(core), engine, len(self.run.info.output_codes))
+            logits = self._blender.logits(core, pixels, self._needed(core), engine, len(self.run.info.output_codes))
             yield core, engine.decide_from(logits, self.probabilities)
         except MemoryError as error:
             raise LandcoverError(_TOO_LITTLE_MEMORY) from error

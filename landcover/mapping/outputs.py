@@ -1,4 +1,4 @@
-"""The files of one map: classes and, if asked, probabilities and confidence."""
+"""The files of one map: classes and, if asked, probabilities, confidence and unfamiliarity."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landcover.errors import LandcoverError
 from landcover.formats import styles
-from landcover.formats.attribute_tables import UNTRAINED_TAG
-from landcover.formats.class_raster import ClassRaster, companion
+from landcover.formats.attribute_tables import UNFAMILIAR_TAG, UNTRAINED_TAG
+from landcover.formats.class_raster import COMPANIONS, ClassRaster, companion
 from landcover.formats.cog import PartsRaster, Tags
 from landcover.formats.digests import UNREADABLE
 from landcover.formats.seals import stored_seal
@@ -19,13 +20,14 @@ from landcover.geo.windows import PixelWindow
 from landcover.legend import UNLABELLED
 from landcover.mapping.chunks import Mapped
 from landcover.outputs import Output, claim_file, claim_files
+from landcover.runs.folder import EXPERIENCE
 from landcover.runs.info import RunInfo
 from landcover.runs.trained_pixels import TrainedPixels
 
-KINDS = ("probabilities", "confidence")
 _SUFFIXES = (".tif", ".tiff")
-_BESIDE = (".qml", *(f".{kind}.tif" for kind in KINDS), ".confidence.qml")
-_STEPS = 2**14  # rounding to these halves the files' size
+_STYLES = {"confidence": styles.confidence_renderer, "unfamiliar": styles.unfamiliar_renderer}
+_BESIDE = (".qml", *(f".{kind}.tif" for kind in COMPANIONS), *(f".{kind}.qml" for kind in _STYLES))
+_STEPS, _UNFAMILIAR_STEPS = 2**14, 2**7  # rounding to these halves the files' size
 
 
 def claim_map(options: Any, sources: Iterable[object]) -> Output:
@@ -54,32 +56,42 @@ def claim_maps(options: Any, names: Iterable[str], sources: Iterable[object]) ->
 
 class MapWriter:
     def __init__(self, scratch: Path, grid: Grid, info: RunInfo, kinds: tuple[str, ...]) -> None:
-        self._grid, self._info = grid, info
+        self._scratch, self._grid, self._info = scratch, grid, info
         self.classes = ClassRaster(scratch / "classes", grid, info.legend)
-        bands = {"probabilities": info.legend.names, "confidence": ["confidence"]}
-        self._shares = {kind: PartsRaster(scratch / kind, grid, "float32", np.nan, bands[kind]) for kind in kinds}
+        bands = {"probabilities": info.legend.names, "confidence": ["confidence"], "unfamiliar": ["unfamiliarity"]}
+        self._companions = {
+            kind: PartsRaster(scratch / kind, grid, "float32", np.nan, bands[kind])
+            for kind in kinds
+            if kind != "unfamiliar" or EXPERIENCE in info.checksums
+        }
 
     def has(self, window: PixelWindow) -> bool:
         return self.classes.parts.has(window)
 
     def write(self, window: PixelWindow, mapped: Mapped) -> None:
-        if mapped.probabilities is not None:
-            for kind, raster in self._shares.items():
-                shares = mapped.probabilities if kind == "probabilities" else mapped.probabilities.max(axis=0)
-                raster.write(
-                    window,
-                    np.where(mapped.classes == UNLABELLED, np.float32(np.nan), np.round(shares * _STEPS) / _STEPS),
-                )
+        nodata = mapped.classes == UNLABELLED
+        for kind, raster in self._companions.items():
+            values: Any = mapped.unfamiliarity if kind == "unfamiliar" else mapped.probabilities
+            values = values.max(axis=0) if kind == "confidence" else values
+            steps = _UNFAMILIAR_STEPS if kind == "unfamiliar" else _STEPS
+            raster.write(window, np.where(nodata, np.float32(np.nan), np.round(values * steps) / steps))
+        if mapped.unfamiliarity is not None:
+            measured = mapped.unfamiliarity[(mapped.unfamiliarity >= 0) & ~nodata]
+            np.save(self._scratch / "unfamiliar_{}_{}.npy".format(*window), [np.sum(measured > 1), len(measured)])
         self.classes.write(window, mapped.classes)  # last, since it marks the window as done
+
+    def unfamiliar_counts(self) -> NDArray[np.int64]:
+        """The pixels past the edge of the model's experience, and all that were measured."""
+        return sum(map(np.load, self._scratch.glob("unfamiliar_*.npy")), np.zeros(2, np.int64))
 
     def finish(self, path: Path, trained: TrainedPixels, more_tags: Tags | None = None) -> None:
         untrained = [item.name for item in self._info.legend.classes if item.code not in self._info.output_codes]
-        self.classes.finish(
-            path, {"": {UNTRAINED_TAG: "\n".join(untrained)}, **trained.on(self._grid).tags(), **(more_tags or {})}
+        unfamiliar, measured = self.unfamiliar_counts()
+        plain = {UNTRAINED_TAG: "\n".join(untrained)} | (
+            {UNFAMILIAR_TAG: f"{unfamiliar / measured:.4f}"} if measured else {}
         )
-        for kind, raster in self._shares.items():
+        self.classes.finish(path, {"": plain, **trained.on(self._grid).tags(), **(more_tags or {})})
+        for kind, raster in self._companions.items():
             raster.finish(companion(path, kind))
-        if "confidence" in self._shares:
-            companion(path, "confidence").with_suffix(".qml").write_text(
-                styles.as_qml(styles.confidence_renderer()), encoding="utf-8"
-            )
+            if kind in _STYLES:
+                companion(path, kind).with_suffix(".qml").write_text(styles.as_qml(_STYLES[kind]()), encoding="utf-8")

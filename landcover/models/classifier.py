@@ -45,6 +45,10 @@ class Classifier(nn.Module):
         self.brightness = 0.0
         """In training, the spread of the logarithm of a random factor on each tile's imagery."""
 
+    @property
+    def classes(self) -> int:
+        return len(self.calibrator.by_class)
+
     def compress(self, bands: Sequence[Compression | None]) -> None:
         """Take a logarithm of these bands before standardising them."""
         if any(bands):
@@ -52,7 +56,7 @@ class Classifier(nn.Module):
 
     def name_costs(self, named: Mapping[tuple[int, int], float]) -> None:
         """Let these costs, by (true class, mapped class), decide close calls."""
-        self.costs = cost_matrix(len(self.calibrator.by_class), named).fill_diagonal_(0) if named else None
+        self.costs = cost_matrix(self.classes, named).fill_diagonal_(0) if named else None
 
     def forward(self, pixels: Tensor) -> Tensor:
         dates, per_date, extras, flags_extras = self.channels

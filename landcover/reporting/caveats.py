@@ -5,7 +5,7 @@ import numpy as np
 from landcover.assessment.metrics import Assessment
 from landcover.assessment.tally import OverlayReader, Tally
 from landcover.errors import counted, listing
-from landcover.support.units import LEAST_UNITS
+from landcover.support.units import LEAST_UNITS, describe_unfamiliar
 
 
 def why_no_headline(assessment: Assessment) -> str | None:
@@ -35,6 +35,8 @@ def report_notes(assessment: Assessment, overlays: OverlayReader, knows_training
         )
     if tally.unmapped_pixels:
         notes.append(f"{tally.unmapped_pixels:,} reference pixels are left out because the map is nodata there.")
+    if (share := overlays.class_map.unfamiliar_share) is not None:
+        notes.append(describe_unfamiliar(share))
     return notes + _class_notes(assessment, overlays, is_run)
 
 

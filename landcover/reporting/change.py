@@ -80,7 +80,12 @@ def _change_picture(path: Path, coarse: Grid, shown: Legend) -> Image.Image:
 
 
 def write_change_figures(
-    folder: Path, maps: tuple[ClassMap, ClassMap], found: Transitions, shown: Legend, min_confidence: float
+    folder: Path,
+    maps: tuple[ClassMap, ClassMap],
+    found: Transitions,
+    shown: Legend,
+    min_confidence: float,
+    between_rounds: bool = False,
 ) -> dict[str, Any]:
     legend, everything = maps[0].legend, found.certain + found.uncertain
     changed = found.certain - np.diag(np.diag(found.certain))
@@ -127,7 +132,8 @@ def write_change_figures(
     page.write_page(
         folder / "change.html",
         "change.html",
-        title="Land-cover change",
+        title="How the map moved in this round" if between_rounds else "Land-cover change",
+        between_rounds=between_rounds,
         sources={"Before": Path(maps[0].name).name, "After": Path(maps[1].name).name},
         summary=to_json_types(summary),
         legend=legend,

@@ -2,7 +2,7 @@
 
 
 def report_files(has_imagery: bool) -> list[str]:
-    """Those that are certain to be written. A map's confidence and a sample's areas add one each."""
+    """Those that are certain to be written. A map's confidence, its unfamiliarity and a sample's areas add one each."""
     tables = ["metrics.json", "classes.csv", "confusion.csv", "confusion_shares.csv", "confusion.gpkg"]
     rasters = [stem + ending for stem in ("map", "reference", "confusion") for ending in (".tif", ".qml")]
     return ["report.qgz", "report.html", *tables, *rasters, *(["imagery.tif"] if has_imagery else [])]

@@ -25,6 +25,7 @@ from landcover.geo.shapes import box
 from landcover.geo.windows import PixelWindow
 from landcover.labels.layers import CORRECTIONS_FIELD, CORRECTIONS_LAYER
 from landcover.legend import LandClass, Legend
+from landcover.reporting.cross_validation import CrossValidation
 from landcover.reporting.qgis import MapLayer
 from landcover.reporting.rasters import ranked_classes
 
@@ -54,7 +55,12 @@ def _patch_table(patches: Sequence[Patch], grid: Grid, legend: Legend) -> Any:
 
 
 def write_places(
-    folder: Path, class_map: ClassMap, corrections: Corrections, assessment: Assessment, metrics: Metrics
+    folder: Path,
+    class_map: ClassMap,
+    corrections: Corrections,
+    assessment: Assessment,
+    metrics: Metrics,
+    by_feature: CrossValidation | None,
 ) -> list[MapLayer]:
     """Write the GeoPackage, and return its layers for the project."""
     tally, grid, legend = assessment.tally, class_map.grid, class_map.legend
@@ -83,16 +89,22 @@ def write_places(
             "class_accuracy", pandas.DataFrame(metrics["per_class"]).fillna(np.nan).infer_objects()
         ),
     }
-    write_geopackage(folder / FILE, [*layers.values(), *tables.values()])
+    verdicts = [by_feature.layer(grid)] if by_feature else []
+    write_geopackage(folder / FILE, [*layers.values(), *verdicts, *tables.values()])
+    kind = "Point" if by_feature and by_feature.are_points else "Polygon"
     return [
+        *(
+            MapLayer("Places", "Your labels, cross-validated", FILE, each.renderer, True, each.name, kind)
+            for each in verdicts
+        ),
         *(MapLayer("Places", title, FILE, layer.renderer, table=layer.name) for title, layer in layers.items()),
         *(MapLayer("Tables", title, FILE, table=layer.name, geometry="No geometry") for title, layer in tables.items()),
     ]
 
 
-def _with_earlier_corrections(suspects: Any, corrections: Corrections, map_grid: Grid) -> Any:
-    """The corrections that the map's model trained on follow, already filled in, so that rounds add up."""
-    tables = [suspects]
+def correction_tables(corrections: Corrections, map_grid: Grid) -> list[Any]:
+    """Their outlines, filled in as a user would."""
+    tables = []
     for name, grid, mask in corrections.masks():
         origin = Affine.identity()
         if map_grid.unplaced and (window := overlap(map_grid, grid)):  # its features are in its own pixels
@@ -101,9 +113,14 @@ def _with_earlier_corrections(suspects: Any, corrections: Corrections, map_grid:
         traced = features.shapes(mask.view(np.uint8), mask, transform=origin)
         outlines = [shapely.geometry.shape(outline) for outline, _ in traced]
         columns = {"confusion": "corrected in an earlier round", CORRECTIONS_FIELD: [name] * len(outlines)}
-        table = features_on(grid, outlines, columns)
-        if bool(table.crs) == bool(suspects.crs):
-            tables.append(table.to_crs(suspects.crs) if table.crs else table)
+        tables.append(features_on(grid, outlines, columns))
+    return tables
+
+
+def _with_earlier_corrections(suspects: Any, corrections: Corrections, map_grid: Grid) -> Any:
+    """The corrections that the map's model trained on follow, so that rounds add up."""
+    earlier = [table for table in correction_tables(corrections, map_grid) if bool(table.crs) == bool(suspects.crs)]
+    tables = [suspects, *(table.to_crs(suspects.crs) if table.crs else table for table in earlier)]
     kinds = dict.fromkeys(("rank", "pixels"), "Int64") | dict.fromkeys(("confusion", CORRECTIONS_FIELD), "string")
     return pandas.concat(tables, ignore_index=True).astype(kinds)
 

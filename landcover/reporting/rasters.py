@@ -93,6 +93,11 @@ class ReportRasters:
         if class_map.confidence is not None:
             shutil.copyfile(class_map.confidence.path, folder / "confidence.tif")
             layers.append(MapLayer("Classes", "Confidence", "confidence.tif", styles.confidence_renderer()))
+        if unfamiliar := class_map.beside("unfamiliar"):
+            shutil.copyfile(unfamiliar, folder / "unfamiliar.tif")
+            layers.insert(
+                1, MapLayer("Classes", "Unfamiliar ground", "unfamiliar.tif", styles.unfamiliar_renderer(), True)
+            )
         return layers
 
 

@@ -17,6 +17,7 @@ from landcover.imagery.scene import Scene
 from landcover.labels import Labels
 from landcover.reporting import page, places
 from landcover.reporting.caveats import report_notes, why_no_headline
+from landcover.reporting.cross_validation import CrossValidation
 from landcover.reporting.examples import pair_examples
 from landcover.reporting.pictures import class_picture, data_url
 from landcover.reporting.qgis import write_project
@@ -36,6 +37,7 @@ class RunFacts:
     no_headline: str | None
     is_whole_map: bool
     """Whether the report's map is the one that `predict` would give."""
+    cross_validation: CrossValidation | None = None
 
 
 def write_report(
@@ -62,7 +64,8 @@ def write_report(
     assessment, metrics = _assess(tally, overlays, design, run)
     write_tables(folder, metrics, legend.names, assessment)
 
-    place_layers = places.write_places(folder, class_map, corrections, assessment, metrics)
+    by_feature = run.cross_validation if run else None
+    place_layers = places.write_places(folder, class_map, corrections, assessment, metrics, by_feature)
     layers = [*(layer for layer in place_layers if layer.group == "Places"), *rasters.finish(folder, assessment)]
     imagery = None
     if scene is not None:
@@ -92,7 +95,9 @@ def write_report(
         overview=data_url(class_picture(class_map.overview(overview), legend)),
         examples=pair_examples(overlays, assessment, imagery),
         reliability=page.reliability_chart(assessment.reliability),
-        training=page.training_charts(run.history, run.class_names, not run.units.too_few) if run else [],
+        training=page.training_charts(run.history, run.class_names, not (run.units.too_few or run.cross_validation))
+        if run
+        else [],
     )
     return metrics
 
@@ -105,7 +110,9 @@ def _assess(
         title = "Training accuracy: not a test"
         uncertainty = Uncertainty("none", "No intervals: the reference includes the model's own training labels.")
     else:
-        title = "Validation report" if run else "Accuracy report"
+        title = (
+            "Accuracy report" if run is None else "Cross-validation" if run.cross_validation else "Validation report"
+        )
         uncertainty = assess_uncertainty(tally, overlays, units, design)
     assessment = Assessment(tally, units, uncertainty, overlays.is_sample)
     knows_training = all(map(records_training, overlays.class_map.rasters))
@@ -115,6 +122,8 @@ def _assess(
         "no_headline": run.no_headline if run else why_no_headline(assessment),
         **collect_metrics(assessment, overlays.reference.legend, left_out, run is None or run.is_whole_map),
         "notes": [*(run.notes if run else []), *report_notes(assessment, overlays, knows_training, run is not None)],
+        "unfamiliar_share": overlays.class_map.unfamiliar_share,
+        "cross_validation": run and run.cross_validation and run.cross_validation.to_json(),
         "training_ground": "recorded" if knows_training else "unknown",
     }
 

@@ -18,9 +18,11 @@ GRAPH = "model.onnx"
 CALIBRATION_GRAPH = "calibration.onnx"
 TRAINED_PIXELS = "trained_pixels.json"
 PROBES = "probes.safetensors"
+EXPERIENCE = "experience.safetensors"
 HISTORY = "history.json"
 SPLIT = "split.gpkg"
 REPORT = "report"
+MOVED = "moved"
 
 
 @dataclass(frozen=True)

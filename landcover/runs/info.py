@@ -8,7 +8,7 @@ from landcover.legend import Legend
 from landcover.models.architecture import Architecture
 from landcover.runs.statistics import LayerStatistics
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 class Fingerprint(BaseModel):
@@ -42,6 +42,12 @@ class Calibration(BaseModel):
     by_lead: list[float]
 
 
+class Ancestor(BaseModel):
+    name: str
+    weights: str
+    """Their checksum."""
+
+
 class RunInfo(BaseModel):
     format_version: int = FORMAT_VERSION
     landcover_version: str
@@ -62,6 +68,7 @@ class RunInfo(BaseModel):
     config: dict[str, Any]
     plan: dict[str, Any] | None = None
     """What was measured of the data, and what followed from it. None in runs before format 4."""
+    started_from: Ancestor | None = None
     inputs: list[Fingerprint]
     checksums: dict[str, str] = {}
     seals: dict[str, str] = {}

@@ -34,6 +34,9 @@ class TrainedPixels:
             if (part := mask[window.within(grid.window)]).any():
                 self.masks.append((ground, zlib.compress(np.packbits(part).tobytes())))
 
+    def joined(self, other: "TrainedPixels") -> "TrainedPixels":
+        return TrainedPixels(list(dict.fromkeys([*self.masks, *other.masks])))
+
     def on(self, grid: Grid) -> "TrainedPixels":
         return TrainedPixels([(own, bits) for own, bits in self.masks if overlap(grid, own)])
 

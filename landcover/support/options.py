@@ -14,6 +14,8 @@ class Option:
     repeats: bool = False
     is_argument: bool = False
     """The command line takes it by position."""
+    flag: str | None = None
+    """If it cannot follow from the name, which must not be one of Python's keywords."""
     has_flag: bool = True
     """False for a setting that only Python and the config file take."""
     in_config: bool = True

@@ -51,6 +51,16 @@ class Units(NamedTuple):
             f"it takes at least {LEAST_UNITS} independent ones. {remedy}"
         )
 
+    def fold_shortfall(self, folds: int) -> str | None:
+        """The same for cross-validation in this many folds. None if there are enough."""
+        if folds < 2:
+            return f"The labels lie too close together to test any on the others. Label {self.places} further apart."
+        return (
+            self.shortfall(f"Label {LEAST_UNITS - self.number} or more further {self.places}.")
+            if self.too_few
+            else None
+        )
+
     def validation_shortfall(self, share: float) -> str | None:
         """The same for training, which holds back this `share` of the labels. None if there are enough."""
         if not self.too_few:
@@ -62,3 +72,8 @@ class Units(NamedTuple):
         if not self.number:
             return f"There were too few labels to hold any back, so the model is not validated. {remedy}"
         return self.shortfall(remedy)
+
+
+def describe_unfamiliar(share: float) -> str:
+    advice = " The map is a guess there, and `landcover suggest` finds places to label." if share >= 0.02 else ""
+    return f"{share:.1%} of the map is unlike any ground that the model's labels showed it.{advice}"

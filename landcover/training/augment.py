@@ -81,6 +81,16 @@ def cutmix(pixels: Tiles, labels: TileLabels, random: np.random.Generator) -> No
     np.copyto(labels, np.roll(labels, 1, axis=0), where=blobs)
 
 
+def thin_labels(most: int) -> Augment:
+    """Keep about `most` labelled pixels of each tile, so that a polygon does not drown out a point."""
+
+    def augment(pixels: Tiles, labels: TileLabels, random: np.random.Generator) -> None:
+        labelled = np.count_nonzero(labels != UNLABELLED, axis=(1, 2), keepdims=True)
+        labels[random.random(labels.shape) * labelled > most] = UNLABELLED
+
+    return augment
+
+
 def from_config(
     steps: Sequence[str | Mapping[str, Mapping[str, Any] | None]], normalisation: Normalisation, side: int
 ) -> Augment:

@@ -25,7 +25,7 @@ def fit_calibrator(logits: Tensor, labels: Tensor) -> Calibrator:
     right = (logits.argmax(1).flatten() == labels).float()
     # A few imagined pixels at 80 % keep a small, faultless validation set from claiming certainty.
     right = (right * len(right) + 0.8 * _PRIOR_PIXELS) / (len(right) + _PRIOR_PIXELS)
-    calibrator.sharpness.requires_grad_(False).fill_(_matching_sharpness(logits, float(right.mean())))
+    calibrator.sharpness.requires_grad_(False).fill_(matching_sharpness(logits, float(right.mean())))
     shared = torch.zeros((), requires_grad=True)
     optimiser = torch.optim.LBFGS(
         [calibrator.by_class, calibrator.by_lead, shared], max_iter=40, line_search_fn="strong_wolfe"
@@ -47,7 +47,7 @@ def fit_calibrator(logits: Tensor, labels: Tensor) -> Calibrator:
     return calibrator.requires_grad_(False)
 
 
-def _matching_sharpness(logits: Tensor, accuracy: float) -> float:
+def matching_sharpness(logits: Tensor, accuracy: float) -> float:
     """The log of the factor that makes mean confidence equal accuracy, or comes nearest to that."""
 
     def overconfidence(sharpness: float) -> float:

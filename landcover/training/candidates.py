@@ -15,12 +15,14 @@ from landcover.models.classifier import Classifier
 from landcover.models.device import Hardware
 from landcover.models.ensemble import Ensemble
 from landcover.models.table import Network, joined
+from landcover.runs.folder import Run
 from landcover.support.json_types import to_json_types
 from landcover.support.progress import log
 from landcover.support.scores import Totals
 from landcover.training import recipes
 from landcover.training.bands import measure_bands
 from landcover.training.data import TrainingData
+from landcover.training.forecast import Forecast
 from landcover.training.loop import Outcome, fit_within_memory
 from landcover.training.plan import Plan, choose_recipe, make_plan, overruled
 from landcover.training.recipes import Recipe
@@ -45,12 +47,12 @@ class Winner:
         return joined([plan.network for plan in self.plans])
 
 
-def list_candidates(config: TrainConfig, traits: Traits, scene: Scene) -> list[Recipe]:
-    """The first is what `normal` trains."""
-    first = choose_recipe(config, traits)
+def list_candidates(config: TrainConfig, traits: Traits, scene: Scene, earlier: Run | None = None) -> list[Recipe]:
+    """The first is what `normal` trains, and the only one that starts from an earlier run."""
+    first = choose_recipe(config, traits, earlier)
     if config.effort != "best":
         return [first]
-    others = [recipes.enlarged(first)]
+    others = [recipes.enlarged(choose_recipe(config, traits))]
     if config.model == "compact":
         others.append(recipes.other_reach(first, traits))
         for weights in filter(None, ("imagenet", _satellite_weights(scene))):
@@ -70,6 +72,7 @@ def train_candidates(
     hardware: Hardware,
     scratch: Path,
     can_judge: bool,
+    earlier: Run | None = None,
 ) -> Winner:
     """`can_judge` says whether enough ground is held back to tell the candidates apart."""
     bands = measure_bands(data)
@@ -77,20 +80,20 @@ def train_candidates(
     tried = []
     for number, recipe in enumerate(candidates):
         seeded = replace(config, seed=(config.seed + number) % 2**32)
-        plan = make_plan(recipe, seeded, bands, bool(data.held.any()))
+        plan = make_plan(recipe, seeded, bands, bool(data.held.any()), None if number else earlier)
         title = "Plan" if len(candidates) == 1 else f"Candidate {number + 1} of {len(candidates)}"
         log.info("%s: %s", title, plan.describe())
         checkpoint = scratch / f"checkpoint{number or ''}.safetensors"
+        if recipe.weights != config.weights and not can_judge:
+            tried.append(_skipped(number, plan, "too few labels are held back to tell whether it helps."))
+            continue
+        forecast = Forecast(recipe.steps + plan.last_steps)
         try:
-            if recipe.weights != config.weights and not can_judge:
-                raise LandcoverError("too few labels are held back to tell whether it helps.")
-            trained[number] = plan, outcome = fit_within_memory(plan, data, hardware, checkpoint, can_judge)
+            trained[number] = plan, outcome = fit_within_memory(plan, data, hardware, checkpoint, forecast, can_judge)
         except LandcoverError as error:
             if number == 0:
                 raise
-            cause = str(error).splitlines()[0]
-            log.warning("skipped candidate %d, %s: %s", number + 1, recipe.name, cause)
-            tried.append(plan.record() | {"skipped": cause})
+            tried.append(_skipped(number, plan, str(error).splitlines()[0]))
             continue
         tried.append(plan.record() | (_figures(outcome.scores) if can_judge else {}))
     kept = list(trained)
@@ -101,6 +104,11 @@ def train_candidates(
         log.info("Kept candidate %s, %s", " + ".join(str(number + 1) for number in kept), grounds)
     tried = [to_json_types(entry | {"kept": number in kept}) for number, entry in enumerate(tried)]
     return Winner([trained[number][0] for number in kept], _together([trained[number][1] for number in kept]), tried)
+
+
+def _skipped(number: int, plan: Plan, cause: str) -> dict[str, Any]:
+    log.warning("skipped candidate %d, %s: %s", number + 1, plan.recipe.name, cause)
+    return plan.record() | {"skipped": cause}
 
 
 def _figures(scores: Scores) -> dict[str, float]:

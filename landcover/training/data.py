@@ -1,31 +1,23 @@
-"""Reads the labelled ground once into the store, splits it, and measures it."""
+"""The labelled ground as it lies in the store, and its split."""
 
-import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landcover.errors import LandcoverError, listing
 from landcover.geo.grid import Grid
 from landcover.geo.windows import PixelWindow
-from landcover.labels.describe import describe_sources
 from landcover.labels.ledger import Ledger
-from landcover.labels.survey import CELL, Extent
 from landcover.legend import UNLABELLED, Legend
 from landcover.runs.trained_pixels import TrainedPixels
 from landcover.support.counting import count_values
-from landcover.support.progress import log, progress
-from landcover.support.threads import in_background
 from landcover.training.inputs import TrainingInputs
-from landcover.training.split import Blocks, choose_validation
+from landcover.training.split import Blocks
 from landcover.training.store import PixelArray
 
-_CHIP_BYTES = 2**27
-_LABEL_BYTES = 6  # the class, the training class and the block
+_MOST_SHUFFLED = 200_000
 
 
 class Chip(NamedTuple):
@@ -35,6 +27,17 @@ class Chip(NamedTuple):
     core: PixelWindow
     window: PixelWindow
     start: int
+
+    @property
+    def rows(self) -> slice:
+        """Its part of the store."""
+        return slice(self.start, self.start + self.window.size)
+
+    def rows_of(self, spots: NDArray[np.intp]) -> NDArray[np.int64]:
+        """Where the store keeps these pixels of the flattened core."""
+        rows, cols = np.divmod(spots, self.core.width)
+        top, left = self.core.row - self.window.row, self.core.col - self.window.col
+        return np.asarray(self.start + (rows + top) * self.window.width + cols + left)
 
     def read(self, array: PixelArray, part: PixelWindow | None = None, fill: float = UNLABELLED) -> NDArray[Any]:
         """A part of the chip (its core by default) as (rows, columns, ...), padded where it reaches outside."""
@@ -62,11 +65,16 @@ class TrainingData:
     """`all_labels` with those of the validation blocks erased."""
     blocks: Blocks
     block_numbers: PixelArray
+    """Under cross-validation, each feature is a block of its own."""
     counts: NDArray[np.int64]
     """Labelled pixels by (block, class)."""
     held: NDArray[np.bool_]
     """Which blocks are for validation."""
     ledger: Ledger
+    folds: NDArray[np.intp] | None
+    """Each feature's fold, under cross-validation."""
+    seen_pixels: int
+    """Labelled pixels that an earlier run trained on."""
 
     @property
     def training_counts(self) -> NDArray[np.int64]:
@@ -76,9 +84,45 @@ class TrainingData:
     def validation_counts(self) -> NDArray[np.int64]:
         return np.asarray(self.counts[self.held].sum(axis=0))
 
+    @property
+    def scored_counts(self) -> NDArray[np.int64]:
+        """Pixels by class that a model will be scored on, after it has learned that class elsewhere."""
+        if self.folds is None:
+            return self.validation_counts
+        folds_with_class = [len(set(self.folds[pixels > 0])) for pixels in self.counts.T]
+        return np.where(np.greater(folds_with_class, 1), self.training_counts, 0)
+
     def counts_of(self, labels: PixelArray) -> NDArray[np.int64]:
         """Pixels by class in `training_labels` or `all_labels`."""
         return self.training_counts if labels is self.training_labels else np.asarray(self.counts.sum(axis=0))
+
+    def holding(self, held: NDArray[np.bool_]) -> "TrainingData":
+        """The same labels, with these blocks for validation."""
+        return replace(self, training_labels=self._erased(held), held=held)
+
+    def without(self, blocks: NDArray[np.bool_]) -> "TrainingData":
+        """As if these blocks had no labels. Nothing is held back."""
+        kept, counts = self._erased(blocks), self.counts * ~blocks[:, None]
+        return replace(self, all_labels=kept, training_labels=kept, counts=counts, held=np.zeros_like(blocks))
+
+    def _erased(self, blocks: NDArray[np.bool_]) -> PixelArray:
+        erased = self.all_labels.like()
+        for chip in self.chips:
+            gone = blocks[self.block_numbers.take(chip.rows)]
+            erased.write(chip.start, np.where(gone, np.uint8(UNLABELLED), self.all_labels.take(chip.rows)))
+        return erased
+
+    def even_sample(self, chip: Chip, labels: PixelArray, each: int) -> NDArray[np.bool_]:
+        """Marks, in a chip's core, up to `each` random pixels of every class in every block."""
+        classes = chip.read(labels)
+        labelled = np.flatnonzero(classes != UNLABELLED)
+        drawn = np.random.default_rng(0).choice(labelled, min(len(labelled), _MOST_SHUFFLED), replace=False)
+        groups = chip.read(self.block_numbers).take(drawn).astype(np.int64) * len(self.legend) + classes.take(drawn)
+        order = np.argsort(groups, kind="stable")
+        rank_in_group = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+        mask = np.zeros(classes.shape, bool)
+        mask.put(drawn[order[rank_in_group < each]], True)
+        return mask
 
     def validation_labels(self, chip: Chip, part: PixelWindow | None = None) -> NDArray[np.uint8]:
         in_training = chip.read(self.training_labels, part) != UNLABELLED
@@ -95,9 +139,7 @@ class TrainingData:
                 spots = random.choice(
                     spots, min(len(spots), -(-most * len(spots) // int(totals[position]))), replace=False
                 )
-                rows, cols = np.divmod(np.sort(spots), chip.core.width)
-                top, left = chip.core.row - chip.window.row, chip.core.col - chip.window.col
-                yield chip, int(position), chip.start + (rows + top) * chip.window.width + cols + left
+                yield chip, int(position), chip.rows_of(np.sort(spots))
 
     def sample(self, most: int, seed: int = 0) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
         """Up to about `most` training pixels and their classes, in their true proportions."""
@@ -116,129 +158,3 @@ class TrainingData:
         for chip in self.chips:
             trained.add(chip.grid.crop(chip.core), chip.read(labels) != UNLABELLED)
         return trained
-
-
-def plan_chips(extents: list[Extent], bands: int, margin: int) -> list[Chip]:
-    side = min(CELL, max(128, int((_CHIP_BYTES / (4 * bands)) ** 0.5) - 2 * margin))
-    chips, start = [], 0
-    for grid, extent in extents:
-        for core in extent.split(side, side):
-            chips.append(Chip(grid, core, core.grow(margin), start))
-            start += chips[-1].window.size
-    return chips
-
-
-def load_data(
-    inputs: TrainingInputs, margin: int, validation_share: float, memory_gb: float, cache: Path
-) -> TrainingData:
-    """`margin` is the context to keep around the labels. Past `memory_gb`, the store goes in `cache`."""
-    labels, bands, classes = inputs.labels, inputs.scene.band_count, len(inputs.labels.legend)
-    chips = plan_chips(labels.extents, bands, margin)
-    length = sum(chip.window.size for chip in chips)
-    on_disk = _needs_disk(length * (4 * bands + _LABEL_BYTES), memory_gb, cache)
-
-    def new_array(name: str, dtype: type, *row_shape: int) -> PixelArray:
-        return PixelArray(length, dtype, cache / name if on_disk else None, row_shape)
-
-    pixels, block_numbers = new_array("pixels", np.float32, bands), new_array("blocks", np.int32)
-    all_labels, training_labels = new_array("labels", np.uint8), new_array("training", np.uint8)
-    blocks = Blocks(inputs.scene.grid, labels)
-    counts = np.zeros(0, np.int64)
-    ledger = Ledger(labels)
-    reads = in_background(lambda chip: inputs.zones[chip.grid].read(chip.window), chips)
-    with progress("Reading imagery", len(chips)) as advance:
-        for chip, imagery in zip(chips, reads, strict=True):
-            core = chip.core.within(chip.window)
-            sheets = labels.read_sheets(chip.grid, chip.window)
-            ledger.add(sheets, imagery.valid, core)
-            found, features, _ = labels.flatten(sheets, chip.window)
-            found[~imagery.valid] = UNLABELLED
-            numbers = blocks.of(chip.grid, chip.window, features)
-            pixels.write(chip.start, imagery.values.reshape(bands, -1).T)
-            all_labels.write(chip.start, found.ravel())
-            block_numbers.write(chip.start, numbers.ravel())
-            labelled = found[core] != UNLABELLED
-            here = np.bincount(
-                numbers[core][labelled].astype(np.int64) * classes + found[core][labelled],
-                minlength=len(blocks) * classes,
-            )
-            counts = here + np.pad(counts, (0, len(here) - len(counts)))
-            advance()
-
-    table = counts.reshape(-1, classes)
-    present = table.sum(axis=0) > 0
-    _check_classes(inputs, present)
-    held = choose_validation(table, validation_share)
-    outputs = np.full(256, UNLABELLED, np.uint8)
-    outputs[np.flatnonzero(present)] = np.arange(present.sum())
-    for chip in chips:
-        span = slice(chip.start, chip.start + chip.window.size)
-        renumbered = outputs.take(all_labels.take(span))
-        all_labels.write(chip.start, renumbered)
-        training_labels.write(chip.start, np.where(held[block_numbers.take(span)], np.uint8(UNLABELLED), renumbered))
-    legend = Legend(tuple(item for item, has_pixels in zip(labels.legend.classes, present, strict=True) if has_pixels))
-    return TrainingData(
-        inputs,
-        legend,
-        chips,
-        pixels,
-        all_labels,
-        training_labels,
-        blocks,
-        block_numbers,
-        table[:, present],
-        held,
-        ledger,
-    )
-
-
-def _needs_disk(size: int, memory_gb: float, cache: Path) -> bool:
-    if size <= memory_gb * 1e9:
-        return False
-    cache.mkdir(parents=True, exist_ok=True)
-    for earlier in cache.iterdir():
-        earlier.unlink()
-    if size > (free := shutil.disk_usage(cache).free):
-        raise LandcoverError(
-            f"the labelled imagery needs {size / 1e9:.1f} GB of disk while training, but {cache} has {free / 1e9:.1f} "
-            "GB free.\n"
-            "Put --out on a larger disk, or label a smaller area."
-        )
-    log.info(
-        "The labelled imagery (%.2f GB) exceeds the memory budget of %g GB, so it is cached on disk",
-        size / 1e9,
-        memory_gb,
-    )
-    return True
-
-
-def _check_classes(inputs: TrainingInputs, present: NDArray[np.bool_]) -> None:
-    name, imagery = inputs.labels.source.name, inputs.scene.dates[0].source
-    if not inputs.labels.pixels:
-        raise LandcoverError(
-            f"every label in {name} is ignored, by the legend or for conflicting with another.\nCheck both."
-        )
-    if not present.any():
-        extras = ", or an extra layer is missing" if inputs.scene.extras else ""
-        raise LandcoverError(
-            f"no label in {name} lies on usable imagery: there, {imagery} is all cloud or nodata{extras}.\n"
-            "Use imagery of a clearer date, or labels elsewhere."
-        )
-    if present.sum() == 1:
-        only = listing(np.array(inputs.labels.legend.names)[present])
-        findings = "".join(f"  {line}\n" for line in describe_sources(inputs.labels))
-        remedy = "If 0 is a class, do not declare it as nodata."
-        if inputs.labels.source.feature_count:
-            remedy = "If each layer or file is a class, give them all: leave out --label-layer, or repeat --labels."
-        raise LandcoverError(
-            f"{name} gives a single class on the usable imagery: {only}.\n{findings}Label two classes or more. {remedy}"
-        )
-
-
-def describe_split(data: TrainingData) -> list[str]:
-    training, validation = data.training_counts.sum(), data.validation_counts.sum()
-    split = (
-        f"{training:,} labelled pixels train and {validation:,} validate, "
-        f"in {data.held.sum()} of {data.counts.any(axis=1).sum()} blocks of {data.blocks.side} pixels."
-    )
-    return [split, *data.ledger.describe()]

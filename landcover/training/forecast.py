@@ -10,8 +10,8 @@ _TIMED_STEPS = 8
 
 
 class Forecast:
-    def __init__(self, steps: int, hidden: bool) -> None:
-        self._steps, self._is_over = steps, hidden
+    def __init__(self, steps: int) -> None:
+        self._steps, self._is_over = steps, False
         self._ends: list[float] = []
 
     def note(self, done: int) -> None:

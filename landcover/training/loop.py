@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
@@ -24,6 +23,7 @@ from landcover.support.scores import Totals
 from landcover.support.staging import replacing
 from landcover.support.threads import in_background
 from landcover.training import ranks
+from landcover.training.anchors import even_anchors, find_anchors
 from landcover.training.data import TrainingData
 from landcover.training.forecast import Forecast
 from landcover.training.losses import make_loss
@@ -31,11 +31,9 @@ from landcover.training.optimiser import schedule
 from landcover.training.plan import Plan
 from landcover.training.step import Trainer, prefixed, under
 from landcover.training.store import PixelArray
-from landcover.training.tiles import Anchors, TileLoader
+from landcover.training.tiles import TileLoader
 from landcover.training.validation import Scores, Validator
 
-_VALIDATIONS = 6
-_ANCHORS_PER_CLASS = 50_000
 _SECONDS_BETWEEN_CHECKPOINTS = 5
 _LAST_FIT_LR_FACTOR = 0.5
 _CONFUSION_EVERY = 4  # steps
@@ -53,18 +51,6 @@ class Outcome:
     best_step: int
 
 
-def find_anchors(data: TrainingData, labels: PixelArray) -> Anchors:
-    drawn = sorted(data.draw(labels, _ANCHORS_PER_CLASS), key=lambda found: found[1])
-    return Anchors(
-        positions=np.concatenate([positions for _, _, positions in drawn]),
-        widths=np.concatenate([np.full(len(positions), chip.window.width) for chip, _, positions in drawn]),
-        kept=np.bincount([position for _, position, _ in drawn], [len(positions) for _, _, positions in drawn]).astype(
-            np.int64
-        ),
-        pixels=data.counts_of(labels),
-    )
-
-
 def is_worse(later: dict[str, Any], earlier: dict[str, Any]) -> bool:
     """On both counts: mean IoU alone swings with a few pixels of a rare class, and later is usually better."""
     return all((later[score] or 0) < (earlier[score] or 0) for score in ("overall_accuracy", "mean_iou"))
@@ -79,12 +65,12 @@ class Fit:
         data: TrainingData,
         hardware: Hardware,
         checkpoint: Path | None = None,
-        validations: int = _VALIDATIONS,
         keep_best: bool = True,
         shows_scores: bool = False,
+        forecast: Forecast | None = None,
     ) -> None:
         self.plan, self.data, self.hardware, self.checkpoint = plan, data, hardware, checkpoint
-        config, classes, shape = plan.config, len(data.legend), plan.recipe.architecture.shape
+        config, classes, validations = plan.config, len(data.legend), plan.recipe.validations
         self.trainer = Trainer(
             plan.new_model(data.legend),
             make_loss(config, data),
@@ -92,7 +78,7 @@ class Fit:
             plan.recipe.optimiser,
             plan.recipe.learning_rate,
             config.compile,
-            loss_stride=3 if shape and shape.coarseness >= 4 else 1,  # odd, so that it meets every place in a square
+            plan.recipe.loss_stride,
         )
         self.validator = Validator(data, plan.network.stride, plan.network.halo)
         self.milestones = {math.ceil(plan.recipe.steps * part / validations) for part in range(1, validations + 1)}
@@ -103,7 +89,7 @@ class Fit:
         self.confusion = torch.zeros((classes + 1) * classes, device=hardware.device)
         if checkpoint is not None and checkpoint.exists():
             self._restore(checkpoint)
-        self._forecast = Forecast(plan.recipe.steps + plan.last_steps, hidden=checkpoint is None)
+        self._forecast = forecast
 
     def run(self, title: str = "Training") -> Outcome:
         plan, data = self.plan, self.data
@@ -143,7 +129,7 @@ class Fit:
         loader = TileLoader(
             self.data.pixels,
             labels,
-            find_anchors(self.data, labels),
+            (even_anchors if plan.recipe.evens_features else find_anchors)(self.data, labels),
             plan.recipe.tile_size,
             plan.recipe.batch_size,
             plan.recipe.class_balance,
@@ -176,7 +162,8 @@ class Fit:
                 self._save()
                 # A large model is saved less often, so that saving stays near 2 % of the time.
                 due = started + max(_SECONDS_BETWEEN_CHECKPOINTS, 50 * (time.monotonic() - started))
-            self._forecast.note(self.done)
+            if self._forecast:
+                self._forecast.note(self.done)
             advance()
 
     def _validate(self) -> None:
@@ -246,14 +233,21 @@ class Fit:
 
 
 def fit_within_memory(
-    plan: Plan, data: TrainingData, hardware: Hardware, checkpoint: Path, shows_scores: bool
+    plan: Plan,
+    data: TrainingData,
+    hardware: Hardware,
+    checkpoint: Path,
+    forecast: Forecast | None,
+    shows_scores: bool = False,
+    title: str = "Training",
 ) -> tuple[Plan, Outcome]:
     """Train, halving the batch and going on from the checkpoint whenever memory runs out."""
     while True:
         try:
             with as_memory_error():
-                validations = 2 if plan.config.effort == "quick" else _VALIDATIONS
-                return plan, Fit(plan, data, hardware, checkpoint, validations, shows_scores=shows_scores).run()
+                return plan, Fit(plan, data, hardware, checkpoint, shows_scores=shows_scores, forecast=forecast).run(
+                    title
+                )
         except MemoryError as error:
             if plan.recipe.batch_size < 4 or ranks.count() > 1:
                 raise LandcoverError(

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from landcover.config import TrainConfig
+from landcover.config import USUAL_COST, TrainConfig
 from landcover.errors import LandcoverError, unknown
 from landcover.legend import Legend, Value
 from landcover.losses import LossOptions, MatrixSettings, PixelLoss, build_loss
 from landcover.training.data import TrainingData
-
-_USUAL_COST = 3.0
 
 
 def make_loss(config: TrainConfig, data: TrainingData) -> PixelLoss:
@@ -28,7 +26,7 @@ def named_costs(config: TrainConfig, legend: Legend) -> dict[tuple[int, int], fl
     """By the positions of (reference, mapped)."""
     return {
         (_position(legend, cost["reference"], "costs"), _position(legend, cost["mapped"], "costs")): cost.get(
-            "cost", _USUAL_COST
+            "cost", USUAL_COST
         )
         for cost in config.costs
     }

@@ -13,11 +13,13 @@ from landcover.legend import Legend
 from landcover.models.classifier import Classifier
 from landcover.models.library import Pretrained
 from landcover.models.table import Channels, Network, check_model, network_for
+from landcover.runs.folder import Run
 from landcover.runs.weights import channels_of, new_classifier
 from landcover.training import augment
 from landcover.training.bands import Bands
+from landcover.training.earlier import architecture_of, inherit
 from landcover.training.losses import named_costs
-from landcover.training.recipes import Recipe, recipe_for
+from landcover.training.recipes import Recipe, recipe_for, with_network
 from landcover.training.tiles import Augment
 from landcover.training.traits import Traits
 
@@ -25,12 +27,15 @@ _SETTINGS = ("steps", "batch_size", "tile_size", "learning_rate", "flips", "clas
 """The fields of a recipe that a config can overrule."""
 
 
-def choose_recipe(config: TrainConfig, traits: Traits) -> Recipe:
+def choose_recipe(config: TrainConfig, traits: Traits, earlier: Run | None = None) -> Recipe:
     check_model(config.model, config.weights)
-    return overruled(recipe_for(config.model, traits, config.effort, config.weights), config)
+    return overruled(recipe_for(config.model, traits, config.effort, config.weights), config, earlier)
 
 
-def overruled(recipe: Recipe, config: TrainConfig) -> Recipe:
+def overruled(recipe: Recipe, config: TrainConfig, earlier: Run | None = None) -> Recipe:
+    """By the network of the run that it starts from, and then by the user's settings."""
+    if earlier:
+        recipe = with_network(recipe, architecture_of(earlier))
     recipe = replace(recipe, **{key: value for key in _SETTINGS if (value := getattr(config, key)) is not None})
     stride = network_for(recipe.architecture, Channels(1, 1)).stride
     return replace(recipe, tile_size=recipe.tile_size + -recipe.tile_size % stride)
@@ -49,12 +54,16 @@ class Plan:
     bands: Bands
     last_steps: int
     """Further steps on all labels, the validation blocks' too."""
+    earlier: Run | None = None
+    """The run whose weights it starts from."""
 
     @cached_property
     def network(self) -> Network:
         normalisation, weights = self.bands.normalisation, self.recipe.weights
         first = normalisation.dates[0]
-        pretrained = Pretrained(weights, first.bands, first.deviation) if weights else None
+        # The filters of satellite weights expect plain values, so a band that enters as its logarithm starts anew.
+        names = [None if logged else name for name, logged in zip(first.bands, self.bands.compressions, strict=False)]
+        pretrained = Pretrained(weights, names, first.deviation) if weights else None
         return network_for(self.recipe.architecture, channels_of(normalisation), pretrained)
 
     @cached_property
@@ -64,6 +73,8 @@ class Plan:
         augments = [augment.from_config(steps, normalisation, self.recipe.tile_size)] if steps else []
         if self.recipe.adds_noise:  # before pasting, so that each piece has its own shift
             augments.append(augment.add_noise(self.bands))
+        if self.recipe.labels_per_tile:
+            augments.append(augment.thin_labels(self.recipe.labels_per_tile))
         if self.recipe.pastes:
             augments.append(augment.cutmix)
         if channels.dates > 1:
@@ -81,6 +92,8 @@ class Plan:
     def new_model(self, legend: Legend) -> Classifier:
         torch.manual_seed(self.config.seed)
         model = new_classifier(self.network, self.bands.normalisation, len(legend)).eval()
+        if self.earlier:
+            inherit(model.network, legend, self.earlier)
         model.compress(self.bands.compressions)
         model.name_costs(named_costs(self.config, legend))
         model.brightness = self.recipe.brightness
@@ -132,7 +145,7 @@ class Plan:
         return " ".join(sentences)
 
 
-def make_plan(recipe: Recipe, config: TrainConfig, bands: Bands, holds_back: bool) -> Plan:
+def make_plan(recipe: Recipe, config: TrainConfig, bands: Bands, holds_back: bool, earlier: Run | None = None) -> Plan:
     """`holds_back` says whether any labels are kept for validation."""
     last_steps = max(1, round(0.4 * recipe.steps)) if recipe.last_fit and holds_back else 0
-    return Plan(recipe, config, bands, last_steps)
+    return Plan(recipe, config, bands, last_steps, earlier)

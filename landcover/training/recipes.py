@@ -4,7 +4,7 @@ Their figures were tuned with `tools/benchmark.py folds`. None depends on the de
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from landcover.config import Effort
 from landcover.models.architecture import Architecture, Shape
@@ -35,6 +35,11 @@ class Recipe:
     brightness: float = 0.0
     adds_noise: bool = False
     pastes: bool = False
+    evens_features: bool = False
+    """Whether every feature gets as many tiles, whatever its size."""
+    labels_per_tile: int | None = None
+    loss_stride: int = 1
+    validations: int = 6
 
     @property
     def name(self) -> str:
@@ -52,7 +57,7 @@ def recipe_for(model: str, traits: Traits, effort: Effort = "normal", weights: s
         steps = 450 if _is_scarce(traits) else 1200
         recipe = Recipe(Architecture(model), "as asked", 64, 16, steps, 0.002, "adamw", weights)
     if effort == "quick":
-        recipe = replace(recipe, steps=recipe.steps * 3 // 10, batch_size=recipe.batch_size // 2)
+        recipe = replace(recipe, steps=recipe.steps * 3 // 10, batch_size=recipe.batch_size // 2, validations=2)
     return _suited(recipe, traits)
 
 
@@ -74,9 +79,13 @@ def _step_factor(traits: Traits) -> float:
     return float(min(max(traits.labelled_pixels / _PLENTIFUL_PIXELS, 1) ** 0.5, _MOST_STEP_FACTOR))
 
 
-def _compact(traits: Traits) -> Recipe:
+def _is_fine(traits: Traits) -> bool:
     # Without a pixel size, only labels that cover the ground show how large its objects are.
-    is_fine = traits.pixel_metres <= _FINE_METRES if traits.pixel_metres else not traits.has_few_labels
+    return traits.pixel_metres <= _FINE_METRES if traits.pixel_metres else not traits.has_few_labels
+
+
+def _compact(traits: Traits) -> Recipe:
+    is_fine = _is_fine(traits)
     if is_fine and traits.object_size >= _LARGE_OBJECT:
         return _for_large_objects(traits)
     if traits.is_points:
@@ -120,6 +129,7 @@ def _for_large_objects(traits: Traits) -> Recipe:
         learning_rate=0.003,
         class_balance=0.25,
         brightness=0.1,
+        loss_stride=3,  # odd, so that it meets every place in a square
     )
 
 
@@ -147,3 +157,38 @@ def other_reach(recipe: Recipe, traits: Traits) -> Recipe:
     if other.architecture == recipe.architecture:
         other = _for_large_objects(traits) if traits.object_size >= _LARGE_OBJECT else _for_scarce_labels(traits)
     return replace(_suited(other, traits), reason=reason, steps=min(other.steps, _MOST_OTHER_STEPS))
+
+
+class CommitteeRecipe(NamedTuple):
+    member: Recipe
+    student: Recipe
+    trees: int = 50
+    share_power: float = 0.2
+    """How far the classes' estimated shares of the scene sway the vote. More raises accuracy, and confusion too."""
+
+
+def committee_for(traits: Traits, effort: Effort) -> CommitteeRecipe:
+    """For few polygons or points."""
+    shape = Shape(widths=(32, 32, 48), spectral_stem=traits.has_many_bands)
+    base = Recipe(Architecture("compact", shape), "since the labels are few", 16, 16, 0, 0.01, flips=1.0, validations=1)
+    if _is_fine(traits) and traits.object_size >= _LARGE_OBJECT:
+        base = replace(_for_large_objects(traits), batch_size=8, flips=1.0, validations=1)
+    length = {"quick": 0.4, "normal": 1, "best": 3}[effort]
+    plenty = min(max(traits.objects / 50, traits.labelled_pixels / 10_000, 1) ** 0.5, 3)
+    member = replace(_suited(base, traits), steps=round(120 * length * plenty), evens_features=True, last_fit=False)
+    student = replace(base, steps=round(400 * length))
+    return CommitteeRecipe(member, student)
+
+
+def with_network(recipe: Recipe, architecture: Architecture) -> Recipe:
+    """For another run's network, with tiles as large as it needs and about as many pixels in a step."""
+    side = max(recipe.tile_size, min(architecture.shape.halo, 48)) if architecture.shape else recipe.tile_size
+    return replace(
+        recipe,
+        architecture=architecture,
+        reason="from the earlier run's weights",
+        tile_size=side,
+        batch_size=max(4, recipe.batch_size * recipe.tile_size**2 // side**2),
+        learning_rate=recipe.learning_rate / 2,
+        loss_stride=1,
+    )

@@ -16,9 +16,10 @@ from landcover.geo import shapes
 from landcover.geo.measure import pixel_metres
 from landcover.geo.windows import PixelWindow
 from landcover.legend import LandClass
+from landcover.legend.classes import default_colour
 from landcover.runs import folder as layout
 from landcover.runs.folder import Run, write_run
-from landcover.runs.info import Calibration, Fingerprint, RunInfo
+from landcover.runs.info import Ancestor, Calibration, Fingerprint, RunInfo
 from landcover.runs.onnx_export import ExportError, mapping_graphs
 from landcover.runs.probes import STEP, Probes
 from landcover.runs.weights import to_safetensors
@@ -26,22 +27,24 @@ from landcover.support.fingerprints import sampled_hash
 from landcover.support.paths import as_list
 from landcover.support.progress import log
 from landcover.training.calibration import fit_calibrator
-from landcover.training.candidates import Winner
+from landcover.training.course import Trained
 from landcover.training.data import TrainingData
-from landcover.training.traits import Traits
+from landcover.training.experience import measure_experience
+from landcover.training.folds import FOLDS
 
 _EXAMPLES, _PATCHES, _PATCH_MARGIN = 1000, 8, 40
 
 
-def write_results(folder: Path, config: TrainConfig, traits: Traits, data: TrainingData, winner: Winner) -> Run:
+def write_results(folder: Path, config: TrainConfig, trained: Trained, earlier: Run | None) -> Run:
     """Calibrate the model, and write it with its history and its split."""
-    outcome = winner.outcome
+    data, winner, outcome = trained.data, trained.winner, trained.winner.outcome
     outcome.validated.calibrator = outcome.final.calibrator = fit_calibrator(*outcome.scores)
-    info = _describe(config, traits, data, winner)
-    trained = data.footprint(data.all_labels if winner.plans[0].last_steps else data.training_labels)
+    info = _describe(config, trained, earlier)
+    labels = data.all_labels if winner.plans[0].last_steps else data.training_labels
     files = {
         layout.WEIGHTS: to_safetensors(outcome.final.state_dict()),
-        layout.TRAINED_PIXELS: trained.to_json().encode(),
+        layout.TRAINED_PIXELS: data.footprint(labels).joined(data.inputs.seen).to_json().encode(),
+        layout.EXPERIENCE: measure_experience(data, labels, winner.plans[0].bands).to_bytes(),
         layout.PROBES: _probes(data).to_bytes(),
     }
     side = 64 * max(-(-plan.recipe.tile_size // 32) for plan in winner.plans)  # a multiple of every stride
@@ -57,7 +60,7 @@ def write_results(folder: Path, config: TrainConfig, traits: Traits, data: Train
         "history": outcome.history,
     }
     tables.write_json(folder / layout.HISTORY, history)
-    _write_split(folder / layout.SPLIT, data)
+    write_geopackage(folder / layout.SPLIT, _split_layers(data))
     return run
 
 
@@ -80,7 +83,8 @@ def _probes(data: TrainingData) -> Probes:
     return Probes(data.sample(_EXAMPLES)[0], patches)
 
 
-def _describe(asked: TrainConfig, traits: Traits, data: TrainingData, winner: Winner) -> RunInfo:
+def _describe(asked: TrainConfig, trained: Trained, earlier: Run | None) -> RunInfo:
+    data, winner = trained.data, trained.winner
     scene, labels = data.inputs.scene, data.inputs.labels
     origins = {
         raster.path: (raster.grid.transform.c, raster.grid.transform.f)
@@ -88,8 +92,8 @@ def _describe(asked: TrainConfig, traits: Traits, data: TrainingData, winner: Wi
         if scene.grid.unplaced and not scene.grid.sheet
     }
     networks = [plan.recipe.architecture for plan in winner.plans]
-    # Under `best`, each candidate has its own settings.
-    config = (asked if asked.effort == "best" else winner.plans[0].resolved()).to_dict()
+    # Under `best` and in a committee, each network has its own settings.
+    config = (asked if asked.effort == "best" or trained.held_out else winner.plans[0].resolved()).to_dict()
     config |= {key: list(map(redact, as_list(config[key]))) for key in ("image", "extra", "labels", "corrections")}
     return RunInfo(
         landcover_version=version("landcover"),
@@ -107,7 +111,10 @@ def _describe(asked: TrainConfig, traits: Traits, data: TrainingData, winner: Wi
         ),
         seed=asked.seed,
         config=config,
-        plan={"traits": asdict(traits), "candidates": winner.tried},
+        plan={"traits": asdict(trained.traits), "candidates": winner.tried},
+        started_from=Ancestor(name=earlier.folder.name, weights=earlier.info.checksums[layout.WEIGHTS])
+        if earlier
+        else None,
         inputs=[
             Fingerprint(name=Path(redact(path)).name, size=size, sha256=digest, origin=origins.get(path))
             for path in data.inputs.paths
@@ -116,8 +123,14 @@ def _describe(asked: TrainConfig, traits: Traits, data: TrainingData, winner: Wi
     )
 
 
-def _write_split(path: Path, data: TrainingData) -> None:
+def _split_layers(data: TrainingData) -> list[StyledLayer]:
     grid, used = data.inputs.scene.grid, data.counts.sum(axis=1) > 0
+    centres = data.inputs.labels.source.centres(grid)
+    if data.folds is not None and centres is not None:
+        folds = [LandClass(0, f"fold {at + 1}", default_colour("", at)) for at in range(FOLDS)]
+        table = features_on(grid, shapely.points(centres[used]), {"split": [folds[at].name for at in data.folds[used]]})
+        renderer = styles.vector_renderer("split", [(fold.name, fold) for fold in folds], points=True)
+        return [StyledLayer("feature_centres", table, renderer)]
     roles = np.where(data.held, "validation", "training")
     colours = [
         (role, LandClass(0, role, colour)) for role, colour in (("training", "#0072b2"), ("validation", "#e69f00"))
@@ -125,9 +138,7 @@ def _write_split(path: Path, data: TrainingData) -> None:
     squares = np.array([shapes.box(window) for window in data.blocks.windows()])
     table = features_on(grid, squares[used], {"split": roles[used], "labelled_pixels": data.counts.sum(axis=1)[used]})
     layers = [StyledLayer("blocks", table, styles.vector_renderer("split", colours, opacity=90))]
-    if (centres := data.inputs.labels.source.centres(grid)) is not None and (
-        blocks := data.blocks.of_features
-    ) is not None:
+    if centres is not None and (blocks := data.blocks.of_features) is not None:
         table = features_on(grid, shapely.points(centres[used[blocks]]), {"split": roles[blocks[used[blocks]]]})
         layers.append(StyledLayer("feature_centres", table, styles.vector_renderer("split", colours, points=True)))
-    write_geopackage(path, layers)
+    return layers

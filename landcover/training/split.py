@@ -62,11 +62,14 @@ class Blocks:
         return [PixelWindow(row * self.side, col * self.side, self.side, self.side) for row, col in self._numbers]
 
 
-def choose_validation(counts: NDArray[np.int64], share: float) -> NDArray[np.bool_]:
+def choose_validation(
+    counts: NDArray[np.int64], share: float, barred: NDArray[np.bool_] | None = None
+) -> NDArray[np.bool_]:
     """From labelled pixels by (block, class), blocks that hold about `share` of every class.
 
     Each class keeps half its pixels or more for training, so one that sits in a single block
     stays there. The choice does not depend on the seed: all runs on these labels share it.
+    No `barred` block is chosen.
     """
     occupied = np.flatnonzero(counts.any(axis=1))
     present = counts[occupied][:, counts.any(axis=0)]
@@ -74,9 +77,8 @@ def choose_validation(counts: NDArray[np.int64], share: float) -> NDArray[np.boo
     # The share of blocks counts too, or a few crowded ones would meet every quota.
     shares = np.column_stack([shares, np.full(len(shares), 1 / len(shares))])
     random = np.random.default_rng(0)
-    tries = [
-        _greedy(shares, share, random.permutation(len(shares))) for _ in range(int(np.clip(4000 // len(shares), 1, 40)))
-    ]
+    free = np.arange(len(shares)) if barred is None else np.flatnonzero(~barred[occupied])
+    tries = [_greedy(shares, share, random.permutation(free)) for _ in range(int(np.clip(4000 // len(shares), 1, 40)))]
     held = np.zeros(len(counts), bool)
     held[occupied[min(tries, key=lambda chosen: _misfit(shares[chosen].sum(axis=0), share))]] = True
     return held

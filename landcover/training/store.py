@@ -1,5 +1,6 @@
 """Training pixels, decoded once: in memory up to a budget, and in files past it."""
 
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,11 @@ class PixelArray:
         self.in_memory = np.empty(self.shape, dtype) if file is None else None
         if file is not None:
             file.write_bytes(b"")
+
+    def like(self) -> "PixelArray":
+        """Another array of this shape, kept where this one is."""
+        file = self._file and self._file.with_name(uuid.uuid4().hex)
+        return PixelArray(self.shape[0], self.dtype, file, self.shape[1:])
 
     def write(self, start: int, rows: NDArray[Any]) -> None:
         if self.in_memory is not None:

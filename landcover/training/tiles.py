@@ -28,8 +28,8 @@ class Anchors:
     """The width of each one's chip: the distance to the pixel below."""
     kept: NDArray[np.int64]
     """Anchors by class."""
-    pixels: NDArray[np.int64]
-    """Labelled pixels by class."""
+    amounts: NDArray[np.int64]
+    """How common each class is among the labels."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,8 @@ class TileLoader:
     def positions(self, random: np.random.Generator, flip: bool) -> tuple[NDArray[np.int64], ...]:
         """For each tile: its first pixel, and the steps to the next row and the next array."""
         anchors, size, count = self.anchors, self.size, self.batch_size
-        present = anchors.pixels > 0
-        chances = (
-            1 - self.class_balance
-        ) * anchors.pixels / anchors.pixels.sum() + self.class_balance * present / present.sum()
+        present, shares = anchors.amounts > 0, anchors.amounts / anchors.amounts.sum()
+        chances = (1 - self.class_balance) * shares + self.class_balance * present / present.sum()
         classes = random.choice(len(chances), count, p=chances)
         picks = (np.cumsum(anchors.kept) - anchors.kept)[classes] + random.integers(anchors.kept[classes])
         steps = np.stack([anchors.widths[picks], np.ones(count, np.int64)])

@@ -8,9 +8,11 @@ from landcover.training.data import TrainingData
 
 
 def validation_units(data: TrainingData) -> Units:
-    """The features that are held back or, if a raster gives some of the labels, the blocks."""
+    """The features that are scored or, if a raster gives some of the labels, the blocks."""
     labels, names = data.inputs.labels, data.legend.names
-    if not all(source.feature_count for source, _ in labels.sources):
+    if data.folds is not None:
+        return Units.of_features(data.counts[data.counts.any(axis=1)].argmax(axis=1), names, labels.source.is_points)
+    if not labels.are_features:
         return Units.of_blocks(data.counts[data.held], names)
     classes = np.full(labels.source.feature_count, UNLABELLED, np.uint8)
     for chip in data.chips:

@@ -1,5 +1,6 @@
 """Scores a model on the validation blocks."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from landcover.models.device import Hardware
 from landcover.support.counting import count_pairs
 from landcover.training import ranks
 from landcover.training.data import Chip, TrainingData
+from landcover.training.spots import Spot, find_spots, gather
+from landcover.training.store import PixelArray
 
 _SIDE = 256
 _MOST_PIXELS = 3_000_000
@@ -40,37 +43,35 @@ class Validator:
     def __init__(self, data: TrainingData, stride: int, halo: int) -> None:
         self._data, self._stride, self._halo = data, stride, halo
         windows: list[tuple[Chip, PixelWindow]] = []
-        for chip in data.chips:
-            held = data.validation_labels(chip) != UNLABELLED
-            windows += [
-                (chip, part)
-                for square in chip.core.split(_SIDE, _SIDE)
-                if (part := square.around(held[square.within(chip.core)]))
-            ]
+        for chip in data.chips if data.held.any() else []:
+            spots = find_spots([chip], lambda chip: data.validation_labels(chip) != UNLABELLED, _SIDE)
+            windows += [(chip, spot.window) for spot in spots]
         order = np.random.default_rng(0).permutation(len(windows))
         budget = min(_MOST_PIXELS, 5 * _MOST_LOGITS // len(data.legend))
         within = np.cumsum([windows[at][1].grow(32).size for at in order]) <= budget
-        self.windows = [windows[at] for at in sorted(order[within])][ranks.rank() :: ranks.count()]
+        own = [windows[at] for at in sorted(order[within])][ranks.rank() :: ranks.count()]
+        self.spots = [Spot(chip, window, data.validation_labels(chip, window) != UNLABELLED) for chip, window in own]
 
     def pixels(self) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
         """The values (pixels, bands) and classes of the same pixels that `score` uses."""
-        values, labels = [], []
-        for chip, window in self.windows:
-            targets = self._data.validation_labels(chip, window)
-            values.append(chip.read(self._data.pixels, window)[targets != UNLABELLED])
-            labels.append(targets[targets != UNLABELLED])
-        return np.concatenate(values), np.concatenate(labels)
+        return gather(self.spots, self._data.pixels), gather(self.spots, self._data.all_labels)
 
-    @torch.no_grad()
     def score(self, model: Classifier, hardware: Hardware) -> Scores:
-        model.eval()
-        logits, labels = [torch.zeros(len(self._data.legend), 0)], [torch.zeros(0, dtype=torch.uint8)]
-        for chip, window in self.windows:
-            padded = window.align(self._stride).grow(self._halo)
-            pixels = torch.from_numpy(chip.read(self._data.pixels, padded, np.nan)).to(hardware.device)
-            with hardware.autocast():
-                output = model(pixels[None].permute(0, 3, 1, 2))[0].cpu()
-            targets = torch.from_numpy(self._data.validation_labels(chip, window))
-            logits.append(output[:, *window.within(padded)][:, targets != UNLABELLED])
-            labels.append(targets[targets != UNLABELLED])
-        return Scores(torch.cat(logits, 1), torch.cat(labels))
+        logits = logits_at(self.spots, self._data.pixels, model, self._stride, self._halo, hardware)
+        return Scores(logits, torch.from_numpy(gather(self.spots, self._data.all_labels)))
+
+
+@torch.no_grad()
+def logits_at(
+    spots: Sequence[Spot], pixels: PixelArray, model: Classifier, stride: int, halo: int, hardware: Hardware
+) -> Tensor:
+    """By (class, chosen pixel)."""
+    model.eval()
+    logits = [torch.zeros(model.classes, 0)]
+    for chip, window, mask in spots:
+        padded = window.align(stride).grow(halo)
+        values = torch.from_numpy(chip.read(pixels, padded, np.nan)).to(hardware.device)
+        with hardware.autocast():
+            output = model(values[None].permute(0, 3, 1, 2))[0].cpu()
+        logits.append(output[:, *window.within(padded)][:, mask])
+    return torch.cat(logits, 1)

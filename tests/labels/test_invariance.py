@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 
 from landcover.config import TrainConfig
 from landcover.labels.ledger import Fate
-from landcover.training.data import load_data
 from landcover.training.inputs import open_inputs
+from landcover.training.loading import load_data
 from tests.labels.support import CLASSES, names_on, painted, save, squares, write_named, write_painted, write_text
 from tests.support.synthetic import UTM, shifted, write
 

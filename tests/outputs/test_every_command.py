@@ -39,6 +39,7 @@ JOBS = {
     "inspect": Job("look.png", scene),
     "train": Job("run", lambda get: scene(get) | QUICK),
     "predict": Job("map.tif", lambda get: {"run": get("run"), "image": get("synthetic").image, "probabilities": True}),
+    "suggest": Job("next.gpkg", lambda get: {"run": get("run"), "image": get("synthetic").image}),
     "report": Job("report", lambda get: {"map": get("mapped"), "reference": get("synthetic").labels}),
     "sample": Job("points.gpkg", lambda get: {"map": get("mapped")}),
     "change": Job("change", lambda get: {"before": get("mapped"), "after": get("mapped")}),

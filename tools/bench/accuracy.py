@@ -10,7 +10,7 @@ import rasterio
 from scipy.ndimage import distance_transform_edt
 
 from bench import scenes
-from bench.harness import landcover, peer, read, show, stack
+from bench.harness import landcover, peer, read, show, stack, threads_for
 from bench.scoring import burn, calibration_error, confusion_of, figures, rasters, score_map
 
 _COST = 3
@@ -30,7 +30,7 @@ def _map(options: Namespace, name: str, variant: str, seed: int) -> Path:
     made, done = work / ("map" if variant == "trees" or _has_several_crss(scene) else "map.tif"), work / "seconds"
     if done.exists():
         return made
-    threads = {"OMP_NUM_THREADS": "1"} if options.jobs > 1 else {}
+    threads = threads_for(options.jobs)
     if variant == "trees":
         cost = peer("trees", scene, made, seed, **threads)
     else:

@@ -1,4 +1,4 @@
-"""Accuracy from a few squares or points drawn out of a scene's dense training labels. For tuning."""
+"""Accuracy from a few squares or points drawn out of a scene's dense training labels."""
 
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +11,14 @@ import rasterio
 import shapely
 from scipy.ndimage import minimum_filter
 
-from bench.harness import landcover, show
-from bench.scoring import Figures, figures, score_map
+from bench.harness import landcover, show, threads_for
+from bench.scoring import calibration_error, figures, score_map
 
 _SQUARES, _GAP, _POINTS = 6, 12, 300
+_FIRST_TEST_DRAW = 100  # so that the final figures come from draws that nothing was tuned on
 
 
-def _draw(dense: Path, kind: str, seed: int, out: Path) -> None:
+def draw(dense: Path, kind: str, seed: int) -> geopandas.GeoDataFrame:
     """Six squares a class, 3 to 7 pixels wide and wholly inside it; or points at random."""
     with rasterio.open(dense) as raster:
         classes, transform, crs = raster.read(1), raster.transform, raster.crs
@@ -34,30 +35,43 @@ def _draw(dense: Path, kind: str, seed: int, out: Path) -> None:
             corners = (*(transform @ (col - half, row - half)), *(transform @ (col + half + 1, row + half + 1)))
             drawn.append((shapely.box(*corners), code))
     shapes, codes = zip(*drawn, strict=True)
-    geopandas.GeoDataFrame({"class": np.array(codes, int)}, geometry=list(shapes), crs=crs).to_file(out)
+    return geopandas.GeoDataFrame({"class": np.array(codes, int)}, geometry=list(shapes), crs=crs)
 
 
-def _trial(options: Namespace, name: str, kind: str, seed: int) -> Figures:
-    scene, work = options.data / name, options.work / f"{name}-{kind}-{seed}"
+def trained_map(options: Namespace, scene: Path, labels: geopandas.GeoDataFrame, work: Path) -> Path:
+    """Trains into `work/run`, unless that was done before, and returns the map."""
     if not (work / "map.tif").exists():
         work.mkdir(exist_ok=True)
-        _draw(scene / "train.tif", kind, seed, work / "labels.gpkg")
-        threads = {"OMP_NUM_THREADS": "1"} if options.jobs > 1 else {}
-        landcover(
-            "train", "--image", scene / "image", "--labels", work / "labels.gpkg", "--out", work / "run", **threads
-        )
-        landcover("predict", work / "run", "--image", scene / "image", "--out", work / "map.tif")
-    return figures(score_map(work / "map.tif", scene / "train.tif"))
+        labels.to_file(work / "labels.gpkg")
+        environment = threads_for(options.jobs)
+        if options.release:
+            environment |= {"PYTHONPATH": str(options.release), "PYTHONSAFEPATH": "1"}
+        image = ("--image", scene / "image")
+        landcover("train", *image, "--labels", work / "labels.gpkg", "--out", work / "run", **environment)
+        landcover("predict", work / "run", *image, "--out", work / "map.tif", "--probabilities", **environment)
+    return work / "map.tif"
+
+
+def draws(options: Namespace) -> range:
+    first = _FIRST_TEST_DRAW if options.ground == "test" else 0
+    return range(first, first + options.seeds)
+
+
+def _trial(options: Namespace, name: str, kind: str, seed: int) -> list[float]:
+    scene = options.data / name
+    mapped = trained_map(options, scene, draw(scene / "train.tif", kind, seed), options.work / f"{name}-{kind}-{seed}")
+    truth = scene / f"{options.ground}.tif"
+    return [*figures(score_map(mapped, truth)), calibration_error(mapped, truth)]
 
 
 def few(options: Namespace) -> None:
-    """Each seed is another draw. The map is scored on all of train.tif, of which the labels are a tiny part."""
-    show("scene", "labels", "accuracy", "mean IoU", "worst confusion")
+    """Each seed is another draw."""
+    show("scene", "labels", "accuracy", "mean IoU", "worst confusion", "calibration error")
     with ThreadPoolExecutor(options.jobs) as pool:
         trials = {
-            (name, kind): pool.map(partial(_trial, options, name, kind), range(options.seeds))
+            (name, kind): pool.map(partial(_trial, options, name, kind), draws(options))
             for name in options.scenes
-            for kind in ("squares", "points")
+            for kind in options.kinds
         }
         for (name, kind), scores in trials.items():
             show(name, kind, *np.mean(list(scores), axis=0))

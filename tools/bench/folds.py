@@ -22,16 +22,15 @@ from bench.harness import show
 from bench.scoring import figures
 from landcover.config import TrainConfig
 from landcover.formats.gdal import gdal_session
-from landcover.legend import UNLABELLED
 from landcover.models.device import choose_hardware
 from landcover.support.counting import count_pairs
 from landcover.training.bands import measure_bands
-from landcover.training.data import TrainingData, load_data
+from landcover.training.data import TrainingData
 from landcover.training.inputs import open_inputs
+from landcover.training.loading import load_data
 from landcover.training.loop import Fit
 from landcover.training.plan import choose_recipe, make_plan
 from landcover.training.split import choose_validation
-from landcover.training.store import PixelArray
 from landcover.training.traits import Traits, measure_traits
 from landcover.training.validation import Validator
 
@@ -60,15 +59,7 @@ def _blocks_of_fold(data: TrainingData, fold: int) -> NDArray[np.bool_]:
     return left
 
 
-def _split(data: TrainingData, held: NDArray[np.bool_], erased: NDArray[np.bool_]) -> TrainingData:
-    numbers, labels = data.block_numbers.take(slice(None)), data.all_labels.take(slice(None))
-    kept, training = (PixelArray(len(labels), np.uint8, None) for _ in range(2))
-    kept.write(0, np.where(erased[numbers], np.uint8(UNLABELLED), labels))
-    training.write(0, np.where((erased | held)[numbers], np.uint8(UNLABELLED), labels))
-    return replace(data, all_labels=kept, training_labels=training, counts=data.counts * ~erased[:, None], held=held)
-
-
-def _changed(target: Any, changes: dict[str, Any]) -> Any:
+def changed(target: Any, changes: dict[str, Any]) -> Any:
     """`target` with those changes that name its fields, which are taken out of `changes`."""
     return replace(target, **{key.name: changes.pop(key.name) for key in fields(target) if key.name in changes})
 
@@ -80,22 +71,23 @@ def _trial(scene: Path, variant: str, number: int, work: Path) -> NDArray[np.int
         return np.asarray(np.load(path))
     config, traits, whole = _load(scene)
     scored = _blocks_of_fold(whole, number % _FOLDS)
-    data = _split(whole, choose_validation(whole.counts * ~scored[:, None], config.validation_share), scored)
+    data = whole.without(scored)
+    data = data.holding(choose_validation(data.counts, config.validation_share))
     shares = (data.training_counts + 1) / data.training_counts.sum()
 
     changes = yaml.safe_load(f"{{{variant}}}")
     if power := changes.pop("rarity_weight", 0):
         changes["class_weights"] = dict(zip(data.legend.names, shares**-power, strict=True))
-    config = _changed(replace(config, seed=number), changes)
-    recipe = _changed(choose_recipe(config, traits), changes)
-    shape = recipe.architecture.shape and _changed(recipe.architecture.shape, changes)
-    recipe = replace(recipe, architecture=replace(recipe.architecture, shape=shape))
+    config = changed(replace(config, seed=number), changes)
+    recipe = changed(choose_recipe(config, traits), changes)
+    shape = recipe.architecture.shape and changed(recipe.architecture.shape, changes)
+    recipe = replace(recipe, validations=1, architecture=replace(recipe.architecture, shape=shape))
     if changes:
         raise SystemExit(f"no config, recipe or shape has {list(changes)}")
 
     plan, hardware = make_plan(recipe, config, measure_bands(data), holds_back=True), choose_hardware()
-    model = Fit(plan, data, hardware, validations=1).run().final
-    judge = Validator(_split(whole, scored, np.zeros_like(scored)), plan.network.stride, plan.network.halo)
+    model = Fit(plan, data, hardware).run().final
+    judge = Validator(whole.holding(scored), plan.network.stride, plan.network.halo)
     logits, labels = (each.numpy() for each in judge.score(model, hardware))
     mapped = [(logits - amount * np.log(shares)[:, None]).argmax(axis=0) for amount in ADJUSTMENTS]
     np.save(path, confusions := np.array([count_pairs(labels, each, len(shares)) for each in mapped]))

@@ -41,6 +41,11 @@ def landcover(*arguments: object, **environment: str) -> Cost:
     return timed(["-m", "landcover", *arguments, "--overwrite"], 0, **environment)
 
 
+def threads_for(jobs: int) -> dict[str, str]:
+    """The environment of a trial that runs beside others."""
+    return {"OMP_NUM_THREADS": "1"} if jobs > 1 else {}
+
+
 def peer(name: str, *arguments: object, **environment: str) -> Cost:
     return timed([Path(__file__).with_name(f"{name}_peer.py"), *arguments], 0, **environment)
 

@@ -72,6 +72,10 @@ def calibration_error(classes: Path, labels: Path) -> float:
         return np.nan
     right = np.concatenate([(mapped == truth)[truth > 0] for mapped, truth in with_truth(classes, labels)])
     confidence = np.concatenate([values[truth > 0] for values, truth in with_truth(beside, labels)])
-    right, confidence = right[np.isfinite(confidence)], confidence[np.isfinite(confidence)]
+    return confidence_gap(confidence[np.isfinite(confidence)], right[np.isfinite(confidence)])
+
+
+def confidence_gap(confidence: NDArray[Any], right: NDArray[np.bool_]) -> float:
+    """The expected calibration error, over fifteen bins."""
     gaps = np.bincount(np.minimum(confidence * 15, 14).astype(int), confidence - right)
     return float(np.abs(gaps).sum() / len(right))

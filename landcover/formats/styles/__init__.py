@@ -30,7 +30,13 @@ def class_style(legend: Legend) -> str:
 
 
 def confidence_renderer() -> str:
-    return render("confidence.xml")
+    colours = {0.2: "#440154", 0.4: "#3b528b", 0.6: "#21918c", 0.8: "#5ec962", 1: "#fde725"}
+    return render("ramp.xml", stops=[(value, colour, 255) for value, colour in colours.items()])
+
+
+def unfamiliar_renderer() -> str:
+    """Clear on familiar ground, so that it can lie over the map."""
+    return render("ramp.xml", stops=[(0.99, "#ff66ff", 0), (1, "#ff66ff", 150), (2, "#7a007a", 230)])
 
 
 def composite_renderer(bands: Sequence[int]) -> str:
