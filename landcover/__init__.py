@@ -13,6 +13,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("LIGHTLY_DID_VERSION_CHECK", "True")
 
 if TYPE_CHECKING:
+    from landcover.commands.areas import areas
     from landcover.commands.change import change
     from landcover.commands.compare import compare
     from landcover.commands.demo import demo
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
     from landcover.commands.fetch import fetch
     from landcover.commands.inspect import inspect
     from landcover.commands.open_scene import open_scene
+    from landcover.commands.polygons import polygons
     from landcover.commands.predict import predict
     from landcover.commands.report import report
     from landcover.commands.sample import sample
+    from landcover.commands.sieve import sieve
     from landcover.commands.suggest import suggest
     from landcover.commands.train import train
     from landcover.interop.scene_dataset import SceneDataset
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
 __all__ = [
     "LandcoverError",
     "SceneDataset",
+    "areas",
     "change",
     "compare",
     "demo",
@@ -37,9 +41,11 @@ __all__ = [
     "fetch",
     "inspect",
     "open_scene",
+    "polygons",
     "predict",
     "report",
     "sample",
+    "sieve",
     "suggest",
     "train",
 ]

@@ -77,6 +77,25 @@ def estimate_areas(counts: NDArray[Any], sizes: Floats) -> AreaEstimates:
     )
 
 
+def estimate_shares(inside: NDArray[Any], points: NDArray[Any], sizes: Floats) -> Estimate:
+    """Each class's share of a subpopulation, such as a zone (Stehman 2014).
+
+    `inside` counts its points by (stratum, reference), and `points` all those of each stratum, which are two or more.
+    """
+    within, ones = inside.sum(axis=1, keepdims=True), np.ones_like(inside)
+    seen = Split(*np.broadcast_arrays(inside, within - inside, points[:, None] - within))
+    fit = _Fit.of(seen, Split(ones, ones, ones * seen.outside.any()), (sizes / sizes.sum())[:, None])
+    shares = fit.estimate(fit.rests_on(_FOR_AREA))
+    if not seen.outside.any():
+        return shares
+    from scipy.special import gammaincinv
+
+    # Single points in several strata can make up a whole share. Fay and Feuer's (1997) limit allows for that.
+    like_points = np.nan_to_num(ratio(fit.value**2, fit.error**2), nan=1).clip(1e-6)
+    low = fit.value * gammaincinv(like_points, 0.025) / like_points
+    return shares._replace(low=np.where(shares.is_symmetric, shares.low, np.minimum(shares.low, low)))
+
+
 def _splits(counts: NDArray[Any]) -> dict[str, Split]:
     totals, points = Totals.of(counts.astype(int)), counts.sum(axis=(1, 2))[:, None]
 

@@ -27,7 +27,7 @@ class SampleEstimates(NamedTuple):
     warnings: list[str]
 
 
-class _Strata(NamedTuple):
+class Strata(NamedTuple):
     points: Points
     """Those that were drawn at random."""
     of_points: NDArray[np.intp]
@@ -40,22 +40,30 @@ class _Strata(NamedTuple):
         return np.bincount(self.of_points, minlength=len(self.sizes))
 
 
-def estimate_from_sample(tally: Tally, overlays: OverlayReader, design: str | None) -> SampleEstimates:
-    _refuse_training_points(tally)
+def checked_strata(tally: Tally, overlays: OverlayReader, design: str | None) -> tuple[Strata, list[str]]:
+    """With any warnings. Raises `NoEstimatesError` unless the sample covers the whole map."""
+    refuse_training_points(tally)
     if (drawn := overlays.reference.source.strata()) is not None:
         strata = _drawn_strata(tally, overlays, *drawn)
         warnings = _check_drawn_points(tally, overlays, strata)
     else:
         strata = _declared_strata(tally, overlays, design)
         warnings = _check_declared_points(overlays, strata.points, design)
-    points, sizes, classes = strata.points, strata.sizes, len(tally.counts)
-    # A stratum of one pixel, labelled, is a census: counting it twice gives it the variance it has, none.
-    census = (strata.counts == 1) & (sizes <= 1.5 * sizes.sum() / tally.mapped_pixels.sum())
-    if (thin := (sizes > 0) & (strata.counts < 2) & ~census).any():
+    sizes = strata.sizes
+    is_census = (strata.counts == 1) & (sizes <= 1.5 * sizes.sum() / tally.mapped_pixels.sum())
+    if (thin := (sizes > 0) & (strata.counts < 2) & ~is_census).any():
         raise NoEstimatesError(
             "each stratum needs two labelled points or more, and these have fewer: "
             f"{listing(np.array(strata.names)[thin])}. Label more points, in the order of the file."
         )
+    return strata, warnings
+
+
+def estimate_from_sample(tally: Tally, overlays: OverlayReader, design: str | None) -> SampleEstimates:
+    strata, warnings = checked_strata(tally, overlays, design)
+    points, sizes, classes = strata.points, strata.sizes, len(tally.counts)
+    # A stratum of one pixel, labelled, is a census: counting it twice gives it the variance it has, none.
+    census = strata.counts == 1
     counts = np.zeros((len(sizes), classes, classes), int)
     np.add.at(counts, (strata.of_points, points.reference, points.mapped), 1 + census[strata.of_points])
     weights = sizes[strata.of_points] / strata.counts[strata.of_points]
@@ -73,7 +81,7 @@ def estimate_from_sample(tally: Tally, overlays: OverlayReader, design: str | No
     return SampleEstimates(estimate_areas(counts[sizes > 0], sizes[sizes > 0]), reliability, explanation, warnings)
 
 
-def _refuse_training_points(tally: Tally) -> None:
+def refuse_training_points(tally: Tally) -> None:
     """A point may lie on training ground by chance, but most do not unless they were the labels."""
     share = tally.trained_pixels / tally.counts.sum()
     if share > 0.5 and share > 5 * tally.trained_ground / tally.mapped_pixels.sum():
@@ -83,15 +91,15 @@ def _refuse_training_points(tally: Tally) -> None:
         )
 
 
-def _declared_strata(tally: Tally, overlays: OverlayReader, design: str | None) -> _Strata:
+def _declared_strata(tally: Tally, overlays: OverlayReader, design: str | None) -> Strata:
     points, sizes = Points.joined(tally.points), tally.class_sizes
-    by_class = _Strata(points, points.mapped.astype(np.intp), sizes, overlays.reference.legend.names)
+    by_class = Strata(points, points.mapped.astype(np.intp), sizes, overlays.reference.legend.names)
     if design != "random":
         return by_class
     if (by_class.counts[sizes > 0] >= 2).all():
         return by_class._replace(design="a simple random sample, weighted by map class")
     everywhere = np.zeros_like(by_class.of_points)
-    return _Strata(points, everywhere, sizes.sum(keepdims=True), ["the whole map"], "a simple random sample")
+    return Strata(points, everywhere, sizes.sum(keepdims=True), ["the whole map"], "a simple random sample")
 
 
 def _check_declared_points(overlays: OverlayReader, points: Points, design: str | None) -> list[str]:
@@ -105,7 +113,7 @@ def _check_declared_points(overlays: OverlayReader, points: Points, design: str 
     ]
 
 
-def _drawn_strata(tally: Tally, overlays: OverlayReader, of_features: NDArray[np.intp], sizes: Floats) -> _Strata:
+def _drawn_strata(tally: Tally, overlays: OverlayReader, of_features: NDArray[np.intp], sizes: Floats) -> Strata:
     if not overlays.reference.source.is_points:
         raise NoEstimatesError("the sample's points have been turned into areas. Give the points themselves.")
     points = Points.joined(tally.points)
@@ -114,10 +122,10 @@ def _drawn_strata(tally: Tally, overlays: OverlayReader, of_features: NDArray[np
     for stratum in range(len(sizes)):
         mapped = np.unique(points.mapped[of_points == stratum])
         names.append(overlays.reference.legend.names[mapped[0]] if len(mapped) == 1 else f"stratum {stratum + 1}")
-    return _Strata(points, of_points, sizes, names)
+    return Strata(points, of_points, sizes, names)
 
 
-def _check_drawn_points(tally: Tally, overlays: OverlayReader, strata: _Strata) -> list[str]:
+def _check_drawn_points(tally: Tally, overlays: OverlayReader, strata: Strata) -> list[str]:
     points, sizes = strata.points, tally.class_sizes
     unsampled = sizes.sum() - strata.sizes.sum()
     has_no_point = np.bincount(points.mapped, minlength=len(sizes)) == 0
@@ -128,9 +136,8 @@ def _check_drawn_points(tally: Tally, overlays: OverlayReader, strata: _Strata) 
             "from it. Report the whole sample on the map that it was drawn from, or draw a new one."
         )
     # The points are numbered in random order, so the first of them, with no gaps, are a whole sample too.
-    numbers = np.unique(_point_numbers(overlays)[points.features])
-    skipped = int(numbers[-1]) - len(numbers) if np.isfinite(numbers).all() else None
-    is_whole = skipped is not None and skipped <= _MOST_SKIPPED_UNCHECKED * len(numbers)
+    numbers = np.unique(point_numbers(overlays)[points.features])
+    skipped, is_whole = count_skipped(numbers)
     if not is_whole and (share := uncovered_share(overlays.class_map, points.rows, points.cols, points.mapped)):
         raise NoEstimatesError(
             f"the sample no longer covers this map, since at least {share:.0%} of the map has no labelled point. "
@@ -147,7 +154,13 @@ def _check_drawn_points(tally: Tally, overlays: OverlayReader, strata: _Strata) 
     return warnings
 
 
-def _point_numbers(overlays: OverlayReader) -> Floats:
+def count_skipped(numbers: Floats) -> tuple[int | None, bool]:
+    """How many of a sample's first points these sorted `numbers` lack, if known, and whether that is hardly any."""
+    skipped = int(numbers[-1]) - len(numbers) if np.isfinite(numbers).all() else None
+    return skipped, skipped is not None and skipped <= _MOST_SKIPPED_UNCHECKED * len(numbers)
+
+
+def point_numbers(overlays: OverlayReader) -> Floats:
     """Each feature's `number`, or NaN."""
     import pandas
 

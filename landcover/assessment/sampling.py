@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landcover.assessment.classmap import ClassMap
-from landcover.assessment.tally import class_areas
-from landcover.geo.measure import on_earth, pixel_hectares
+from landcover.geo.measure import class_areas, on_earth, pixel_hectares
 from landcover.support.progress import progress
 from landcover.support.scores import Floats
 

@@ -13,12 +13,12 @@ from landcover.assessment.classmap import ClassMap
 from landcover.assessment.confusion import RELIABILITY_BINS, Pair, reliability_table
 from landcover.assessment.patches import Kinds, Patch
 from landcover.assessment.training_record import Corrections
-from landcover.geo.measure import pixel_hectares
+from landcover.geo.measure import class_areas, pixel_hectares
 from landcover.geo.windows import PixelWindow
 from landcover.labels import Labels
 from landcover.labels.survey import CELL
 from landcover.legend import UNLABELLED
-from landcover.support.counting import count_pairs, count_values
+from landcover.support.counting import count_pairs
 from landcover.support.progress import progress
 from landcover.support.scores import Floats, Totals
 from landcover.support.threads import in_background, usable_cores
@@ -78,7 +78,7 @@ class Points(NamedTuple):
     def joined(cls, parts: Sequence["Points"]) -> "Points":
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
-    def where(self, kept: NDArray[np.bool_]) -> "Points":
+    def where(self, kept: NDArray[np.bool_] | NDArray[np.intp]) -> "Points":
         columns: list[Any] = [column[kept] for column in self]
         return Points(*columns)
 
@@ -174,14 +174,6 @@ class Tally:
         self.features |= other.features
         self.patches = patches.largest(self.patches + other.patches)
         self.suspects = patches.largest(self.suspects + other.suspects)
-
-
-def class_areas(positions: NDArray[np.uint8], classes: int, area: float | Floats) -> tuple[NDArray[np.int64], Floats]:
-    """Pixels and hectares by class."""
-    pixels = count_values(positions)[:classes]
-    if isinstance(area, float):
-        return pixels, pixels * area
-    return pixels, np.bincount(positions.ravel(), area.ravel(), 256)[:classes].astype(float)
 
 
 def _tally_window(overlays: OverlayReader, seen: Overlay) -> Tally:

@@ -1,12 +1,13 @@
 """What a map says of its model's training, beside the trained pixels: whether it has a record, and the corrections."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from landcover.formats.attribute_tables import CHOICES_TAG, MODEL_TAG, UNFAMILIAR_TAG, UNTRAINED_TAG
 from landcover.formats.cog import Tags
 from landcover.formats.gdal import reading
 from landcover.formats.raster import Raster
@@ -72,3 +73,11 @@ class Corrections:
                 if text := raster.dataset().tags(ns=_DOMAIN).get(_KEY):
                     return cls.from_json(text)
         return cls()
+
+
+def kept_tags(maps: Sequence[Raster]) -> Tags:
+    """What a map made from these must still say. Its training ground stays unknown if that of any is."""
+    first, corrections = maps[0].tags, Corrections.from_maps(maps)
+    tags = {"": {key: first[key] for key in (UNTRAINED_TAG, CHOICES_TAG, UNFAMILIAR_TAG, MODEL_TAG) if key in first}}
+    trained = TrainedPixels.from_maps(maps).tags() if all(map(records_training, maps)) else {}
+    return {**tags, **trained, **(correction_tags(corrections.to_json()) if corrections else {})}

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landcover.assessment.classmap import ClassMap
+from landcover.assessment.flicker import Flicker
 from landcover.geo.measure import on_earth, pixel_hectares
 from landcover.geo.windows import PixelWindow
 from landcover.legend import UNLABELLED
@@ -26,7 +27,7 @@ class Transitions:
 def tally_change(
     before: ClassMap,
     after: ClassMap,
-    least_confidence: float,
+    flicker: Flicker,
     observe: Callable[[PixelWindow, NDArray[np.uint16]], None],
 ) -> Transitions:
     """Both maps must be in one legend of n classes; `after` is read on the grid of `before`.
@@ -37,15 +38,12 @@ def tally_change(
     cells = classes**2
 
     def work(window: PixelWindow) -> Floats:
-        old, new = before.read(window), after.read(window, grid)
+        wider = window.grow(flicker.reach).intersect(grid.window) or window
+        old, new = before.read(wider), after.read(wider, grid)
+        doubtful = flicker.find(wider, old, new)[window.within(wider)]
+        old, new = old[window.within(wider)], new[window.within(wider)]
         pairs = old.astype(np.uint16) * classes + new
         both = (old != UNLABELLED) & (new != UNLABELLED)
-        # The chance that both maps are right, if they err independently.
-        sureness = np.ones(window.shape, np.float32)
-        for class_map in (before, after):
-            if (confidence := class_map.read_confidence(window, grid)) is not None:
-                sureness *= confidence
-        doubtful = (old != new) & (sureness < least_confidence)
         observe(window, np.where(both, np.where(doubtful, np.uint16(cells), pairs), np.uint16(cells + 1)))
         area = pixel_hectares(grid, window) if on_earth(grid) else 1.0
         keys = (pairs.astype(np.int32) + cells * doubtful)[both]

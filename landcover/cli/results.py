@@ -10,17 +10,21 @@ from landcover.errors import LandcoverError, counted
 from landcover.support.units import describe_unfamiliar
 
 if TYPE_CHECKING:
+    from landcover.commands.areas import Areas
     from landcover.commands.change import Change
     from landcover.commands.compare import Comparison
     from landcover.commands.fetch import Fetched
     from landcover.commands.inspect import Inspection
+    from landcover.commands.polygons import Polygons
     from landcover.commands.predict import Map
     from landcover.commands.report import Report
     from landcover.commands.sample import Sample
+    from landcover.commands.sieve import Sieved
     from landcover.commands.suggest import Suggestions
     from landcover.commands.train import TrainedRun
 
 Given = Mapping[str, Any]
+_MOST_ROWS = 40
 
 
 def _demo(made: "Report", given: Given) -> None:
@@ -76,9 +80,11 @@ def _moved(moved: Mapping[str, Any], folder: Path) -> None:
 
 
 def _predict(made: "Map", given: Given) -> None:
-    if total := sum(made.pixels.values()):
-        rows = [(name, count, f"{count / total:.1%}") for name, count in made.pixels.items()]
-        print_table([("class", "pixels", "share"), *rows])
+    sizes = made.hectares or made.pixels
+    if total := sum(sizes.values()):
+        hectares = {name: [f"{size:,.1f}"] if made.hectares else [] for name, size in sizes.items()}
+        rows = [(name, made.pixels[name], *hectares[name], f"{size / total:.1%}") for name, size in sizes.items()]
+        print_table([("class", "pixels", *(["mapped hectares"] if made.hectares else []), "share"), *rows])
     if made.unfamiliar_share is not None:
         print(describe_unfamiliar(made.unfamiliar_share))
     print(f"Wrote {near(made.path)}")
@@ -97,16 +103,49 @@ def _report(made: "Report", given: Given) -> None:
 
 def _sample(made: "Sample", given: Given) -> None:
     print_table([("mapped class", "points"), *made.points.items(), ("all", sum(made.points.values()))])
-    print(f"In QGIS, fill in 'reference' for the points of {near(made.path)}, in the order of 'number'. Then run:")
+    if made.project:
+        print(f"Open {near(made.project)} in QGIS. Its action 'Label the next points' steps through them. Then run:")
+    else:
+        print(f"In QGIS, fill in 'reference' for the points of {near(made.path)}, in the order of 'number'. Then run:")
     print(f"  landcover report {given['map']} --reference {near(made.path)} --out report")
+
+
+def _areas(made: "Areas", given: Given) -> None:
+    is_sampled = "points" in made.rows[0]
+    table = [["zone: class", "mapped hectares", *["estimate", "95 % interval"] * is_sampled]]
+    for row in made.rows[:_MOST_ROWS]:
+        table.append([f"{row['zone']}: {row['class']}", f"{row['mapped_hectares']:,.1f}"])
+        if is_sampled and row["too_few"]:
+            table[-1] += ["", "too few points"]
+        elif is_sampled:
+            table[-1] += [f"{row['estimated_hectares']:,.1f}", f"{row['low_95']:,.1f} to {row['high_95']:,.1f}"]
+    print_table(table)
+    if len(made.rows) > _MOST_ROWS:
+        print(f"  and {len(made.rows) - _MOST_ROWS:,} more rows")
+    for note in made.notes:
+        print(note)
+    print(f"Wrote {near(made.folder / 'areas.csv')}, with a page and a GeoPackage beside it.")
+
+
+def _sieve(made: "Sieved", given: Given) -> None:
+    rows = [(name, f"{before:,.1f}", f"{after:,.1f}") for name, (before, after) in made.hectares.items()]
+    print_table([("class", "hectares before", "after"), *rows])
+    print(f"Wrote {near(made.path)}")
+
+
+def _polygons(made: "Polygons", given: Given) -> None:
+    print_table([("class", "polygons"), *made.count.items()])
+    print(f"Wrote {near(made.path)}")
 
 
 def _change(made: "Change", given: Given) -> None:
     summary, unit = made.summary, made.summary["unit"]
-    print(f"{summary['changed']:,.0f} of {summary['compared']:,.0f} {unit} changed class, where both maps have data.")
-    if summary["maps_with_confidence"]:
-        print(f"Another {summary['uncertain']:,.0f} differ where the maps are unsure, and count as uncertain change.")
-    else:
+    print(f"{summary['changed']:,.0f} of {summary['compared']:,.0f} {unit} are mapped as changed. That is no estimate.")
+    if summary["same_model"] is False:
+        print("The maps come from different models, so some differences are the models' and not the ground's.")
+    if summary["maps_with_confidence"] or summary["min_area"]:
+        print(f"Another {summary['uncertain']:,.0f} differ too doubtfully to count, and are uncertain change.")
+    if not summary["maps_with_confidence"]:
         print("Flicker counts as change, since neither map has confidence. `predict --probabilities` adds it.")
     if rows := [(f"{row['from']} to {row['to']}", f"{row['area']:,.1f}") for row in summary["largest"][:5]]:
         print_table([("change", unit), *rows])
@@ -141,15 +180,18 @@ def _export(path: Path, given: Given) -> None:
 
 
 PRINTERS: dict[str, Callable[[Any, Given], None]] = {
+    "areas": _areas,
     "change": _change,
     "compare": _compare,
     "demo": _demo,
     "export": _export,
     "fetch": _fetch,
     "inspect": _inspect,
+    "polygons": _polygons,
     "predict": _predict,
     "report": _report,
     "sample": _sample,
+    "sieve": _sieve,
     "suggest": _suggest,
     "train": _train,
 }

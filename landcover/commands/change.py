@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from landcover.assessment.classmap import in_one_legend, open_map
+from landcover.assessment.flicker import Flicker
+from landcover.assessment.mapping_unit import least_pixels
 from landcover.assessment.transitions import tally_change
 from landcover.commands.options import ChangeOptions
 from landcover.commands.public import command
@@ -40,10 +42,14 @@ def change(options: ChangeOptions) -> Change:
         maps = in_one_legend(before, after, options.map_legend)
         with staged(output.reading(raster.path for each in maps for raster in each.rasters)) as space:
             rasters = ChangeRasters(space.scratch, maps)
-            found = tally_change(*maps, options.min_confidence, rasters.observe)
+            pixels = 1 if options.min_area is None else least_pixels(before, options.min_area)
+            found = tally_change(*maps, Flicker(maps, options.min_confidence, pixels), rasters.observe)
             if not (found.certain + found.uncertain).any():
                 raise LandcoverError(
                     f"{before.name} and {after.name} have no mapped ground in common.\nGive two maps of the same place."
                 )
             shown = rasters.finish(space.result, found)
-            return Change(output.path, write_change_figures(space.result, maps, found, shown, options.min_confidence))
+            return Change(
+                output.path,
+                write_change_figures(space.result, maps, found, shown, options.min_confidence, options.min_area),
+            )

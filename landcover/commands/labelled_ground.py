@@ -19,8 +19,8 @@ _SMALL_SCENE = 4_000_000  # pixels, which take a few seconds to map whole
 
 
 class LabelledGround:
-    def __init__(self, run: Run, data: TrainingData, hardware: Hardware, corrections: Tags) -> None:
-        self.scene, self._hardware, self._corrections = data.inputs.scene, hardware, corrections
+    def __init__(self, run: Run, data: TrainingData, hardware: Hardware, tags: Tags) -> None:
+        self.scene, self._hardware, self._tags = data.inputs.scene, hardware, tags
         grid = self.scene.grid
         job = MapJob(run, self.scene, grid, probabilities=True)
         labelled = TileIndex(grid, [chip.grid.crop(chip.core) for chip in data.chips])
@@ -47,6 +47,6 @@ class LabelledGround:
         kinds = ("confidence", "unfamiliar") if job.probabilities else ()
         writer = MapWriter(path.with_suffix(""), job.grid, job.run.info, kinds)
         write_map(job, job.grid.window, writer, mapper, chunks=self._chunks)
-        writer.finish(path, trained, self._corrections)
+        writer.finish(path, trained, self._tags)
         class_map = open_map(path)
         return replace(class_map, grid=job.grid) if job.grid.sheet else class_map  # a file cannot say where panels lie

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from landcover.assessment.classmap import in_one_legend
+from landcover.assessment.flicker import Flicker
 from landcover.assessment.transitions import tally_change
 from landcover.commands.labelled_ground import LabelledGround
 from landcover.commands.options import TrainOptions
@@ -32,7 +33,7 @@ def write_moved(
         return None
     folder, rasters = run.folder / MOVED, ChangeRasters(scratch / MOVED, maps)
     folder.mkdir()
-    found = tally_change(*maps, 0, rasters.observe)
+    found = tally_change(*maps, Flicker(maps, 0), rasters.observe)
     summary = write_change_figures(folder, maps, found, rasters.finish(folder, found), 0, between_rounds=True)
     mark_as_output(folder, "change")
     return summary | {"covers_scene": ground.covers_scene}

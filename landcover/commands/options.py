@@ -29,6 +29,7 @@ MapFile = Annotated[PathLike, _path("A class map, from landcover or another tool
 OutFolder = Annotated[PathLike, _path("The folder to write.", "DIR")]
 MapLegend = Annotated[PathLike | None, _path("Like the legend, for a map from another tool.", "NAME|FILE")]
 MapBand = Annotated[int | None, Option("The band that holds the map, in a file that has several.", "N")]
+Design = Annotated[str | None, Option("How the reference points were drawn, for area estimates.", "stratified|random")]
 RegionCrs = Annotated[str | None, Option("The region's CRS, if the file lacks it.", "CRS")]
 ConfigFile = Annotated[PathLike | None, _path("A YAML file of settings. Other options overrule it.", "FILE")]
 Resume = Annotated[bool, Option("Refuse to discard unfinished work. Repeating a command goes on with it anyway.")]
@@ -147,20 +148,66 @@ class ReportOptions(LabelOptions, ReadingOptions):
     map_legend: MapLegend = None
     map_band: MapBand = None
     image: Annotated[Paths | None, _path("The imagery, for a backdrop, chips and spectra.", repeats=True)] = None
-    design: Annotated[
-        str | None, Option("How the reference points were drawn, for area estimates.", "stratified|random")
-    ] = None
+    design: Design = None
     include_training: Annotated[bool, Option("Also score pixels that the model trained on.")] = False
     overwrite: Overwrite = False
 
 
 @dataclass(frozen=True)
-class SampleOptions:
+class AreasOptions(LabelOptions):
+    """Sum each class's hectares, in the whole map or by zone."""
+
+    map: MapFile
+    out: OutFolder
+    _: KW_ONLY
+    zones: Annotated[PathLike | None, _path("Polygons to sum in, such as counties. They may overlap.", "FILE")] = None
+    zone_field: Annotated[str | None, Option("The attribute that names each zone.", "FIELD")] = None
+    zone_layer: Annotated[str | None, Option("The layer of zones, in a file that has several.", "NAME")] = None
+    zone_crs: Annotated[str | None, Option("The zones' CRS, if the file lacks it.", "CRS")] = None
+    reference: Annotated[
+        Paths | None,
+        _path("A labelled sample of the whole map, for estimates with intervals.", "SAMPLE.gpkg", repeats=True),
+    ] = None
+    design: Design = None
+    map_legend: MapLegend = None
+    map_band: MapBand = None
+    overwrite: Overwrite = False
+
+
+@dataclass(frozen=True)
+class SieveOptions:
+    """Merge patches below a minimum mapping unit into their neighbours."""
+
+    map: MapFile
+    min_area: Annotated[float, Option("The smallest patch to keep.", "HECTARES")]
+    out: Annotated[PathLike, _path("The GeoTIFF to write.", "MAP2.tif")]
+    _: KW_ONLY
+    map_legend: MapLegend = None
+    map_band: MapBand = None
+    overwrite: Overwrite = False
+
+
+@dataclass(frozen=True)
+class PolygonsOptions:
+    """Turn a map into styled polygons."""
+
+    map: MapFile
+    out: Annotated[PathLike, _path("The GeoPackage, shapefile or GeoJSON to write.", "MAP.gpkg")]
+    _: KW_ONLY
+    min_area: Annotated[float | None, Option("Merge smaller patches into their neighbours first.", "HECTARES")] = None
+    map_legend: MapLegend = None
+    map_band: MapBand = None
+    overwrite: Overwrite = False
+
+
+@dataclass(frozen=True)
+class SampleOptions(ReadingOptions):
     """Draw random points to label in QGIS, for areas with intervals."""
 
     map: MapFile
     out: Annotated[PathLike, _path("The GeoPackage to write.", "POINTS.gpkg")]
     _: KW_ONLY
+    image: Annotated[Paths | None, _path("Imagery to label on. It adds a QGIS project for that.", repeats=True)] = None
     standard_error: Annotated[float, Option("The standard error wanted for overall accuracy.", "SHARE")] = 0.02
     expected_accuracy: Annotated[float, Option("Your guess at the map's accuracy.", "SHARE")] = 0.8
     seed: Annotated[int, Option("Another seed draws other points.", "N")] = 0
@@ -177,9 +224,8 @@ class ChangeOptions:
     after: Annotated[PathLike, _path("The later map.", "AFTER", is_argument=True)]
     out: OutFolder
     _: KW_ONLY
-    min_confidence: Annotated[
-        float, Option("Under this chance that both maps are right, a change is uncertain.", "SHARE")
-    ] = 0.5
+    min_confidence: Annotated[float, Option("Under this chance that it is real, a change is uncertain.", "SHARE")] = 0.5
+    min_area: Annotated[float | None, Option("A smaller patch of change is uncertain.", "HECTARES")] = None
     map_legend: MapLegend = None
     before_band: Annotated[int | None, Option("The band that holds the earlier map.", "N")] = None
     after_band: Annotated[int | None, Option("The band that holds the later map.", "N")] = None
@@ -220,6 +266,9 @@ COMMANDS: dict[str, type] = {
     "suggest": SuggestOptions,
     "report": ReportOptions,
     "sample": SampleOptions,
+    "areas": AreasOptions,
+    "sieve": SieveOptions,
+    "polygons": PolygonsOptions,
     "change": ChangeOptions,
     "compare": CompareOptions,
     "export": ExportOptions,

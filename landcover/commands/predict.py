@@ -18,6 +18,8 @@ from landcover.mapping.chunks import MapJob
 from landcover.mapping.outputs import MapWriter, claim_map, claim_maps
 from landcover.mapping.streaming import cluster_mapper, local_mapper, write_map
 from landcover.outputs import staged
+from landcover.reporting.methods import Methods
+from landcover.reporting.qgis import write_map_project
 from landcover.runs.folder import TRAINED_PIXELS, open_run
 from landcover.runs.trained_pixels import TrainedPixels
 from landcover.support.progress import log
@@ -28,13 +30,15 @@ class Map:
     path: Path
     pixels: dict[str, int]
     """By class."""
+    hectares: dict[str, float] | None = None
+    """True areas by class. None for imagery with no CRS."""
     unfamiliar_share: float | None = None
     """Of the map, past the edge of the model's experience. None for a run from before release 0.5.0."""
 
 
 @command(PredictOptions)
 def predict(options: PredictOptions) -> Map:
-    """Writes a Cloud Optimized GeoTIFF, and returns its path and its pixels by class.
+    """Writes a Cloud Optimized GeoTIFF, and returns its path and its pixels and hectares by class.
 
     `image` may be a torchgeo dataset. Pictures with no georeferencing, and tiles too far apart for one
     projection, cannot make one map, so for them `out` is a folder.
@@ -67,8 +71,9 @@ def predict(options: PredictOptions) -> Map:
         )
         trained = TrainedPixels.from_json(stored.read(TRAINED_PIXELS))
         corrections = {} if scene.grid.unplaced else stored_corrections(stored.folder)
+        tags = {**corrections, **Methods.of_run(stored.info, scene).tags()}
         counts = np.zeros(len(stored.info.legend), np.int64)
-        unfamiliar = np.zeros(2, np.int64)
+        unfamiliar, hectares = np.zeros(2, np.int64), np.zeros(len(counts))
         kinds = COMPANIONS if options.probabilities else ()
         with staged(output, resumable=True, facts=[stored.info.model_dump(), imagery_facts(scene)]) as space:
             for name, part in maps.items():
@@ -76,9 +81,12 @@ def predict(options: PredictOptions) -> Map:
                 area = outline.window if outline else part.grid.window
                 writer = MapWriter(space.scratch / name, part.grid.crop(area), stored.info, kinds)
                 write_map(job, area, writer, mapper, outline)
-                writer.finish(space.result / name, separate_maps.trained_here(trained, part, stored), corrections)
+                writer.finish(space.result / name, separate_maps.trained_here(trained, part, stored), tags)
                 counts += writer.classes.counts()
+                hectares += writer.hectares()
                 unfamiliar += writer.unfamiliar_counts()
+            if not output.is_folder:
+                write_map_project(space.result / output.path.name, scene.grid.crop(area), stored.info.legend)
             close_files()
     if not counts.any():
         log.warning(
@@ -87,4 +95,10 @@ def predict(options: PredictOptions) -> Map:
             "" if region is None else " in the region",
         )
     pixels = dict(zip(stored.info.legend.names, counts.tolist(), strict=True))
-    return Map(output.path, pixels, float(unfamiliar[0] / unfamiliar[1]) if unfamiliar[1] else None)
+    areas = dict(zip(pixels, hectares.tolist(), strict=True))
+    return Map(
+        output.path,
+        pixels,
+        areas if np.isfinite(hectares).all() else None,
+        float(unfamiliar[0] / unfamiliar[1]) if unfamiliar[1] else None,
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from landcover.commands.class_colours import with_natural_colours
 from landcover.commands.corrections import store_corrections, stored_corrections
 from landcover.commands.job_facts import training_facts
 from landcover.commands.options import TrainOptions
@@ -28,7 +29,7 @@ _FILES = (
         layout.EXPERIENCE,
         layout.HISTORY,
         layout.SPLIT,
-        *(f"{layout.REPORT}/{name}" for name in report_files(has_imagery=True)),
+        *(f"{layout.REPORT}/{name}" for name in report_files(has_imagery=True, has_figures=False)),
     ),
 )
 
@@ -69,11 +70,14 @@ def train(options: TrainOptions) -> TrainedRun:
 
 def _train(options: TrainOptions, inputs: TrainingInputs, output: Output, earlier: Run | None) -> TrainedRun:
     output = output.reading(inputs.paths)
+    if options.legend is None:
+        inputs = with_natural_colours(inputs, earlier.info.legend if earlier else None)
     # torch takes seconds to import, so mistakes in the files are found first.
     from landcover.commands.labelled_ground import LabelledGround
     from landcover.commands.moved_hectares import write_moved
     from landcover.commands.validation_report import write_validation_report
     from landcover.models.device import choose_hardware
+    from landcover.reporting.methods import Methods
     from landcover.training import ranks
     from landcover.training.course import Course
     from landcover.training.results import write_results
@@ -100,7 +104,8 @@ def _train(options: TrainOptions, inputs: TrainingInputs, output: Output, earlie
         run = write_results(space.result, options, trained, earlier)
         first_correction = len(as_list(options.labels))
         store_corrections(run.folder, inputs.labels, first_correction, inputs.scene.grid, earlier)
-        ground = LabelledGround(run, trained.data, hardware, stored_corrections(run.folder))
+        tags = {**stored_corrections(run.folder), **Methods.of_run(run.info, inputs.scene).tags()}
+        ground = LabelledGround(run, trained.data, hardware, tags)
         metrics = write_validation_report(run, work, trained, ground, options.validation_share)
         moved = write_moved(run, earlier, options, ground, work) if earlier else None
         return TrainedRun(output.path, metrics, moved)

@@ -14,11 +14,13 @@ from landcover.formats.archives import read_nearby
 from landcover.formats.gdal import reading
 from landcover.formats.raster import Raster
 from landcover.legend import LandClass, Legend
-from landcover.legend.classes import hex_colour, tidy, value_key
+from landcover.legend.classes import tidy, value_key
+from landcover.legend.colours import hex_colour
 
 LEGEND_TAG = "LANDCOVER_LEGEND"
 UNTRAINED_TAG = "LANDCOVER_UNTRAINED_CLASSES"
 UNFAMILIAR_TAG = "LANDCOVER_UNFAMILIAR_SHARE"
+MODEL_TAG = "LANDCOVER_MODEL"
 CHOICES_TAG = "LANDCOVER_REFERENCE_CLASSES"
 """In a map's tags: the names that a person may give a point, one a line, if not the map's own."""
 

@@ -12,7 +12,6 @@ from landcover.formats import styles
 from landcover.formats.vectors import write_layer
 from landcover.geo.grid import Grid
 from landcover.geo.shapes import Shapes, transformed
-from landcover.support.staging import WriteError
 
 
 class StyledLayer(NamedTuple):
@@ -32,6 +31,12 @@ def features_on(grid: Grid, shapes: Sequence[Any] | Shapes, columns: dict[str, A
 
 
 def write_geopackage(path: Path, layers: Sequence[StyledLayer]) -> None:
+    for layer in layers:
+        write_layer(layer.table, path, layer.name, geometry_type=layer.geometry_type)
+    write_styles(path, layers)
+
+
+def write_styles(path: Path, layers: Sequence[StyledLayer]) -> None:
     rows = [
         {
             "f_table_catalog": "",
@@ -50,8 +55,4 @@ def write_geopackage(path: Path, layers: Sequence[StyledLayer]) -> None:
         for layer in layers
         if layer.renderer
     ]
-    try:
-        for layer in [*layers, StyledLayer("layer_styles", pandas.DataFrame(rows))]:
-            write_layer(layer.table, path, layer.name, geometry_type=layer.geometry_type)
-    except OSError as error:
-        raise WriteError(str(error)) from error
+    write_layer(pandas.DataFrame(rows), path, "layer_styles")

@@ -20,6 +20,9 @@ BLANK_SEAL = "-" * 64
 """What a new GeoTIFF has in its metadata, so that its seal fits in without moving a byte."""
 
 _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
+_NO_COMMENT = b"\0\0"
+_ENDINGS = {".png": _PNG_END, ".qgz": _NO_COMMENT}
+"""What a seal takes the place of."""
 _SIDECAR_END = "</PAMDataset>"
 _SEAL_IN_BYTES = re.compile(SEAL_KEY.encode() + rb".{1,3}?([0-9a-f]{64})", re.DOTALL)
 
@@ -34,6 +37,11 @@ def _sealed_png(content: bytes, digest: str) -> bytes:
     return content.removesuffix(_PNG_END) + chunk + _PNG_END
 
 
+def _sealed_zip(content: bytes, digest: str) -> bytes:
+    comment = f"{SEAL_KEY} {digest}".encode()
+    return content.removesuffix(_NO_COMMENT) + len(comment).to_bytes(2, "little") + comment
+
+
 def _sealed_onnx(content: bytes, digest: str) -> bytes:
     """One more of the model's `metadata_props`, as protobuf. Deepness reads each value as JSON."""
 
@@ -43,7 +51,12 @@ def _sealed_onnx(content: bytes, digest: str) -> bytes:
     return content + field(14, field(1, SEAL_KEY.encode()) + field(2, f'"{digest}"'.encode()))
 
 
-_APPENDERS: dict[str, Callable[[bytes, str], bytes]] = {".qml": _sealed_xml, ".png": _sealed_png, ".onnx": _sealed_onnx}
+_APPENDERS: dict[str, Callable[[bytes, str], bytes]] = {
+    ".qml": _sealed_xml,
+    ".png": _sealed_png,
+    ".qgz": _sealed_zip,
+    ".onnx": _sealed_onnx,
+}
 
 
 def _format(path: Path) -> str:
@@ -111,5 +124,5 @@ def matches_seal(path: Path, stored: str) -> bool:
     if (append := _APPENDERS.get(_format(path))) is None:
         return content_digest(path) == stored
     content, ending = path.read_bytes(), append(b"", stored)
-    unsealed = content.removesuffix(ending) + (_PNG_END if append is _sealed_png else b"")
+    unsealed = content.removesuffix(ending) + _ENDINGS.get(_format(path), b"")
     return hashlib.sha256(unsealed).hexdigest() == stored

@@ -12,6 +12,7 @@ from landcover.errors import LandcoverError, unknown
 from landcover.formats.point_tables import features_of_table
 from landcover.formats.vector_layers import Layer, find_layers, reading_vector
 from landcover.geo.grid import WGS84, Grid, describe_bounds
+from landcover.support.staging import WriteError
 from landcover.support.text import words_of
 
 if TYPE_CHECKING:
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 
 MAX_FEATURES = 5_000_000
 _KML_DISPLAY_FIELDS = ["id", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon", "snippet"]
+
+DRIVERS = {
+    ".gpkg": ("GPKG", {"dataset_options": {"VERSION": "1.2"}}),
+    ".shp": ("ESRI Shapefile", {}),
+    ".geojson": ("GeoJSON", {"layer_options": {"COORDINATE_PRECISION": "8"}}),
+}
 
 
 def parse_crs(text: str | None) -> CRS | None:
@@ -137,15 +144,14 @@ def describe_extent(frame: "GeoDataFrame") -> str:
 
 
 def write_layer(frame: "GeoDataFrame", path: Path, layer: str, **options: object) -> None:
-    """Add a layer or plain table to a GeoPackage, in a version that older QGIS opens quietly."""
+    """Add a layer or plain table. A GeoPackage is of a version that older QGIS opens quietly."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "'crs' was not provided")
-            pyogrio.write_dataframe(
-                frame, path, layer=layer, driver="GPKG", dataset_options={"VERSION": "1.2"}, **options
-            )
+            driver, settings = DRIVERS[path.suffix.lower()]
+            pyogrio.write_dataframe(frame, path, layer=layer, driver=driver, **settings, **options)
     except (DataSourceError, DataLayerError) as error:
-        raise OSError(str(error)) from error
+        raise WriteError(str(error)) from error

@@ -1,13 +1,17 @@
 """True sizes on the ground, whatever the grid's projection."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
+from rasterio.crs import CRS
 
 from landcover.geo.grid import WGS84, Grid
 from landcover.geo.windows import PixelWindow
+from landcover.support.counting import count_values
+from landcover.support.scores import Floats
 
 _TRUE_EASTINGS = (100_000, 900_000)  # between which UTM's areas are within 0.5 %
 _STEP = 16  # pixels that share one measured area
@@ -71,9 +75,58 @@ def pixel_hectares(grid: Grid, window: PixelWindow) -> float | NDArray[np.float6
     return coarse.repeat(sizes[0], axis=0).repeat(sizes[1], axis=1)
 
 
+def polygon_hectares(grid: Grid, polygons: NDArray[Any]) -> Floats:
+    """Of polygons in the grid's columns and rows. NaN with no CRS."""
+    import shapely
+
+    if not on_earth(grid):
+        return np.full(len(polygons), np.nan)
+    if nominal := _nominal_square_metres(grid):
+        return np.asarray(shapely.area(polygons) * nominal / 1e4)
+    longitude = float(_LONLAT.pixels_of(grid, grid.width / 2, grid.height / 2)[0])
+    equal_area = Grid(CRS.from_dict(proj="cea", lon_0=longitude, datum="WGS84"), Affine.identity(), 1, 1)
+    projected = shapely.transform(
+        shapely.segmentize(polygons, _STEP), lambda points: np.column_stack(equal_area.pixels_of(grid, *points.T))
+    )
+    return np.asarray(shapely.area(projected) / 1e4)
+
+
+def widths_in_metres(grid: Grid) -> tuple[float, float] | None:
+    """The grid's width and height on the ground, at the scale of its centre. None if it has no place on earth."""
+    import pyproj
+
+    if not on_earth(grid):
+        return None
+    lon, lat = _LONLAT.pixels_of(grid, grid.width / 2 + np.array([0, 1, 0]), grid.height / 2 + np.array([0, 0, 1]))
+    across, down = pyproj.Geod(ellps="WGS84").inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])[2]
+    return float(across * grid.width), float(down * grid.height)
+
+
+def north_of(grid: Grid) -> tuple[float, float]:
+    """The direction of true north at the grid's centre, in columns and rows."""
+    lon, lat = _LONLAT.pixels_of(grid, grid.width / 2, grid.height / 2)
+    cols, rows = grid.pixels_of(_LONLAT, [lon, lon], [lat - 1e-4, lat])
+    angle = np.arctan2(rows[1] - rows[0], cols[1] - cols[0])
+    return float(np.cos(angle)), float(np.sin(angle))
+
+
+def round_length(length: float) -> float:
+    """The longest of 1, 2 or 5 times a power of ten that fits in it."""
+    power = 10 ** np.floor(np.log10(length))
+    return float(max(factor * power for factor in (1, 2, 5) if factor * power <= length * 1.000001))
+
+
 def pixel_metres(grid: Grid) -> float | None:
     """The side of a square as large as the central pixel."""
     grid = next((ground for _, ground in grid.panels()), grid)
     centre = PixelWindow(grid.height // 2, grid.width // 2, 1, 1)
     side = float(np.sqrt(np.mean(pixel_hectares(grid, centre)) * 1e4))
     return side if np.isfinite(side) else None
+
+
+def class_areas(positions: NDArray[np.uint8], classes: int, area: float | Floats) -> tuple[NDArray[np.int64], Floats]:
+    """Pixels and hectares by class."""
+    pixels = count_values(positions)[:classes]
+    if isinstance(area, float):
+        return pixels, pixels * area
+    return pixels, np.bincount(positions.ravel(), area.ravel(), 256)[:classes].astype(float)

@@ -7,7 +7,8 @@ import numpy as np
 from landcover.errors import LandcoverError, listing
 from landcover.labels.source import LabelSource, Lookup, Meaning
 from landcover.legend import UNLABELLED, Crosswalk, LandClass, Legend, Value
-from landcover.legend.classes import default_colour, make_legend, value_key
+from landcover.legend.classes import make_legend, value_key
+from landcover.legend.colours import default_colour
 from landcover.legend.likeness import are_alike
 from landcover.legend.products import suggest_product
 
@@ -132,9 +133,9 @@ def meanings_of(source: LabelSource, entries: Sequence[int], crosswalk: Crosswal
     return meanings
 
 
-def as_class(meaning: Meaning, code: int, position: int) -> LandClass:
+def as_class(meaning: Meaning, code: int, others: Iterable[LandClass]) -> LandClass:
     name = meaning.name or (meaning.colour if meaning.code is None else None) or f"class {code}"
-    return LandClass(code, name, meaning.colour or default_colour(name, position))
+    return LandClass(code, name, meaning.colour or default_colour(name, [other.colour for other in others]))
 
 
 def lookup_of(codes: Mapping[int, int], legend: Legend) -> Lookup:
@@ -155,10 +156,9 @@ def named_apart(classes: list[LandClass]) -> list[LandClass]:
 
 def own_legend(source: LabelSource, meanings: Meanings) -> tuple[Legend, Lookup]:
     """Each value as a class. Those with no code are numbered in order."""
-    classes = {
-        entry: as_class(meaning, position + 1 if meaning.code is None else meaning.code, position)
-        for position, (entry, meaning) in enumerate(meanings.items())
-    }
+    classes: dict[int, LandClass] = {}
+    for number, (entry, meaning) in enumerate(meanings.items(), 1):
+        classes[entry] = as_class(meaning, number if meaning.code is None else meaning.code, classes.values())
     legend = make_legend(named_apart(list(classes.values())), source.name)
     return legend, lookup_of({entry: item.code for entry, item in classes.items()}, legend)
 

@@ -38,7 +38,7 @@ def match(
         else:
             code = next(spare) if meaning.code is None or meaning.code in classes else meaning.code
         if partner is None or (meaning.name and not partner.is_named):
-            classes[code] = as_class(meaning, code, [*classes, code].index(code))
+            classes[code] = as_class(meaning, code, (item for item in classes.values() if item.code != code))
         codes[meaning] = code
     source.notes += _notes(pairs, target, by_colour)
     legend = make_legend(named_apart(list(classes.values())), source.name, target.legend.scheme)

@@ -1,6 +1,5 @@
 """A class, a legend of classes, and a crosswalk from label values into a legend."""
 
-import colorsys
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -18,16 +17,6 @@ UNLABELLED = 255
 MAX_CLASSES = 200
 MAX_CODE = 2**31 - 2
 
-# NLCD's colours, which users know.
-KNOWN_COLOURS = {
-    "water": "#466b9f",
-    "developed": "#eb0000",
-    "forest": "#1c5f2c",
-    "cultivated": "#dcd939",
-    "barren": "#b3ac9f",
-    "wetland": "#6c9fb8",
-}
-
 
 def tidy(value: object) -> str:
     """Text on one line, without the control characters that XML cannot hold."""
@@ -43,18 +32,6 @@ def value_key(value: object) -> Value:
 
 def is_colour(value: object) -> bool:
     return bool(re.fullmatch(r"#[0-9a-f]{6}", str(value)))
-
-
-def default_colour(name: str, position: int) -> str:
-    if known := KNOWN_COLOURS.get(name.casefold()):
-        return known
-    # Golden-ratio steps keep neighbouring classes far apart in hue.
-    rgb = colorsys.hsv_to_rgb((0.08 + 0.618 * position) % 1, 0.65, (0.9, 0.65, 0.78)[position % 3])
-    return hex_colour(round(255 * channel) for channel in rgb)
-
-
-def hex_colour(channels: Iterable[int]) -> str:
-    return "#" + bytes(channels)[:3].hex()
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,12 @@ from landcover.legend.classes import (
     Crosswalk,
     LandClass,
     Value,
-    default_colour,
-    hex_colour,
     is_colour,
     make_legend,
     tidy,
     value_key,
 )
+from landcover.legend.colours import default_colour, hex_colour
 from landcover.legend.products import ENC6, PRODUCTS
 from landcover.support.paths import PathLike
 from landcover.support.text import Cells, read_table, read_text, read_yaml
@@ -58,10 +57,9 @@ def read_legend_file(path: Path) -> Crosswalk:
             f"{path} defines no class.\nAdd rows of value, class and colour, such as 11,water,#466b9f."
         )
     codes = _codes(path, classes, owners)
-    members = [
-        LandClass(codes[key], tidy(row["class"]), _colour(path, row, position))
-        for position, (key, row) in enumerate(classes.items())
-    ]
+    members: list[LandClass] = []
+    for key, row in classes.items():
+        members.append(LandClass(codes[key], tidy(row["class"]), _colour(path, row, [item.colour for item in members])))
     return Crosswalk(make_legend(members, path, path.name), {value: codes.get(key) for value, key in owners.items()})
 
 
@@ -155,10 +153,10 @@ def _codes(path: Path, classes: dict[Value, Row], owners: dict[Value, Value]) ->
     )
 
 
-def _colour(path: Path, row: Row, position: int) -> str:
+def _colour(path: Path, row: Row, taken: list[str]) -> str:
     if "colour" not in row:
         value = row.get("value", "").lower()
-        return value if is_colour(value) else default_colour(row["class"], position)
+        return value if is_colour(value) else default_colour(row["class"], taken)
     text = re.sub(r"^(?=[0-9a-fA-F]{6}$)", "#", row["colour"])
     text = re.sub(r"^(\d+)\D+(\d+)\D+(\d+)$", r"rgb(\1,\2,\3)", text)
     try:

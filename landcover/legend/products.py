@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from landcover.legend.classes import KNOWN_COLOURS, Crosswalk, LandClass, Legend, Value
+from landcover.legend.classes import Crosswalk, LandClass, Legend, Value
+from landcover.legend.colours import KNOWN_COLOURS
 
 ENC6 = Legend(
     tuple(LandClass(code, name, colour) for code, (name, colour) in enumerate(KNOWN_COLOURS.items(), 1)), "enc6"

@@ -10,23 +10,25 @@ from numpy.typing import NDArray
 
 from landcover.errors import LandcoverError
 from landcover.formats import styles
-from landcover.formats.attribute_tables import UNFAMILIAR_TAG, UNTRAINED_TAG
+from landcover.formats.attribute_tables import MODEL_TAG, UNFAMILIAR_TAG, UNTRAINED_TAG
 from landcover.formats.class_raster import COMPANIONS, ClassRaster, companion
 from landcover.formats.cog import PartsRaster, Tags
 from landcover.formats.digests import UNREADABLE
 from landcover.formats.seals import stored_seal
 from landcover.geo.grid import Grid
+from landcover.geo.measure import class_areas, pixel_hectares
 from landcover.geo.windows import PixelWindow
 from landcover.legend import UNLABELLED
 from landcover.mapping.chunks import Mapped
 from landcover.outputs import Output, claim_file, claim_files
-from landcover.runs.folder import EXPERIENCE
+from landcover.runs.folder import EXPERIENCE, WEIGHTS
 from landcover.runs.info import RunInfo
 from landcover.runs.trained_pixels import TrainedPixels
+from landcover.support.scores import Floats
 
 _SUFFIXES = (".tif", ".tiff")
 _STYLES = {"confidence": styles.confidence_renderer, "unfamiliar": styles.unfamiliar_renderer}
-_BESIDE = (".qml", *(f".{kind}.tif" for kind in COMPANIONS), *(f".{kind}.qml" for kind in _STYLES))
+_BESIDE = (".qml", ".qgz", *(f".{kind}.tif" for kind in COMPANIONS), *(f".{kind}.qml" for kind in _STYLES))
 _STEPS, _UNFAMILIAR_STEPS = 2**14, 2**7  # rounding to these halves the files' size
 
 
@@ -78,7 +80,13 @@ class MapWriter:
         if mapped.unfamiliarity is not None:
             measured = mapped.unfamiliarity[(mapped.unfamiliarity >= 0) & ~nodata]
             np.save(self._scratch / "unfamiliar_{}_{}.npy".format(*window), [np.sum(measured > 1), len(measured)])
+        _, hectares = class_areas(mapped.classes, len(self._info.legend), pixel_hectares(self._grid, window))
+        np.save(self._scratch / "hectares_{}_{}.npy".format(*window), hectares)
         self.classes.write(window, mapped.classes)  # last, since it marks the window as done
+
+    def hectares(self) -> Floats:
+        """By class. NaN with no CRS."""
+        return sum(map(np.load, self._scratch.glob("hectares_*.npy")), np.zeros(len(self._info.legend)))
 
     def unfamiliar_counts(self) -> NDArray[np.int64]:
         """The pixels past the edge of the model's experience, and all that were measured."""
@@ -87,7 +95,7 @@ class MapWriter:
     def finish(self, path: Path, trained: TrainedPixels, more_tags: Tags | None = None) -> None:
         untrained = [item.name for item in self._info.legend.classes if item.code not in self._info.output_codes]
         unfamiliar, measured = self.unfamiliar_counts()
-        plain = {UNTRAINED_TAG: "\n".join(untrained)} | (
+        plain = {UNTRAINED_TAG: "\n".join(untrained), MODEL_TAG: self._info.checksums[WEIGHTS][:16]} | (
             {UNFAMILIAR_TAG: f"{unfamiliar / measured:.4f}"} if measured else {}
         )
         self.classes.finish(path, {"": plain, **trained.on(self._grid).tags(), **(more_tags or {})})

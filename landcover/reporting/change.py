@@ -11,7 +11,7 @@ from landcover.assessment.classmap import ClassMap
 from landcover.assessment.confusion import Pair, ranked_pairs, row_shares
 from landcover.assessment.transitions import Transitions
 from landcover.formats import styles, tables
-from landcover.formats.attribute_tables import CHOICES_TAG
+from landcover.formats.attribute_tables import CHOICES_TAG, MODEL_TAG
 from landcover.formats.class_raster import ClassRaster
 from landcover.formats.gdal import close_files
 from landcover.formats.raster_opening import open_raster
@@ -49,7 +49,9 @@ class ChangeRasters:
         shown = Legend(tuple(_classes(legend, ranked_pairs(found.certain) + steady, bool(found.uncertain.any()))))
         choices = "\n".join(self._from_to.legend.names[:-1])
         self._from_to.finish(folder / "change.tif", {"": {CHOICES_TAG: choices}}, shown)
-        layers = [MapLayer("Change", "Change", "change.tif", styles.class_renderer(shown), visible=True)]
+        layers = [
+            MapLayer("Change", "Change", "change.tif", styles.class_renderer(shown), visible=True, is_printed=True)
+        ]
         for name, raster in self._copies.items():
             raster.finish(folder / f"{name.lower()}.tif")
             layers.append(MapLayer("Maps", name, f"{name.lower()}.tif", styles.class_renderer(legend)))
@@ -85,10 +87,12 @@ def write_change_figures(
     found: Transitions,
     shown: Legend,
     min_confidence: float,
+    min_area: float | None = None,
     between_rounds: bool = False,
 ) -> dict[str, Any]:
     legend, everything = maps[0].legend, found.certain + found.uncertain
     changed = found.certain - np.diag(np.diag(found.certain))
+    models = {class_map.rasters[0].tags.get(MODEL_TAG) for class_map in maps}
     summary = {
         "classes": [{"code": item.code, "name": item.name} for item in legend.classes],
         "unit": "hectares" if on_earth(maps[0].grid) else "pixels",
@@ -97,6 +101,8 @@ def write_change_figures(
         "uncertain_transitions": found.uncertain,
         "maps_with_confidence": sum(class_map.confidence is not None for class_map in maps),
         "min_confidence": min_confidence,
+        "min_area": min_area,
+        "same_model": None if None in models else len(models) == 1,
         "compared": everything.sum(),
         "changed": changed.sum(),
         "uncertain": found.uncertain.sum(),

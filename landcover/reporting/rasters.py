@@ -13,6 +13,7 @@ from landcover.assessment.tally import Overlay, pair_of
 from landcover.formats import styles
 from landcover.formats.class_raster import ClassRaster, write_sidecars
 from landcover.formats.cog import PartsRaster
+from landcover.geo.windows import PixelWindow
 from landcover.imagery.scene import Scene
 from landcover.legend import LandClass, Legend
 from landcover.reporting.qgis import MapLayer
@@ -57,7 +58,7 @@ def ranked_classes(legend: Legend, pairs: Sequence[Pair], joint: str = "mapped a
 class ReportRasters:
     def __init__(self, scratch: Path, class_map: ClassMap) -> None:
         self._class_map, legend, grid = class_map, class_map.legend, class_map.grid
-        self._correct = LandClass(0, "correct", "#e6e6e6")
+        self._correct = LandClass(0, "correct", "#c8c8c8")
         pairs = [pair_of(kind, len(legend)) for kind in range(1, len(legend) ** 2 + 1)]
         kinds = [self._correct, *ranked_classes(legend, pairs)]
         self._confusion = ClassRaster(scratch / "confusion", grid, Legend(tuple(kinds)), "confusion")
@@ -86,8 +87,9 @@ class ReportRasters:
         for raster, name, classes in jobs:
             raster.finish(folder / name, shown=classes)
         layers = [
-            MapLayer("Confusion", "Confusion", "confusion.tif", styles.class_renderer(shown), visible=True),
-            MapLayer("Classes", "Map", "map.tif", styles.class_renderer(legend), visible=True),
+            MapLayer("Confusion", "Confusion", "confusion.tif", styles.class_renderer(shown, veiled=0), visible=True),
+            MapLayer("Classes", "Map", "map.tif", styles.class_renderer(legend), is_printed=True),
+            MapLayer("Classes", "Map, faded", "map.tif", styles.class_renderer(legend, opacity=0.3), visible=True),
             MapLayer("Classes", "Reference", "reference.tif", styles.class_renderer(legend)),
         ]
         if class_map.confidence is not None:
@@ -110,24 +112,29 @@ def copy_raster(source: str, target: Path) -> None:
         rasterio.shutil.copy(source, target, driver="COG", overview_resampling="nearest")
 
 
-def write_imagery(folder: Path, scratch: Path, scene: Scene) -> tuple[Stretch, list[MapLayer]]:
-    """An 8-bit backdrop in true and false colour, reduced if the scene is large."""
+def write_imagery(
+    path: Path, scratch: Path, scene: Scene, places: Sequence[PixelWindow] = ()
+) -> tuple[Stretch, list[MapLayer]]:
+    """An 8-bit backdrop in true and false colour. A large scene is reduced or, given `places`, cut down to them."""
     stretch = Stretch.fit(scene, scene.on(scene.grid.fitted(512)).read(sampling="preview"))
     reduced = scene.on(scene.grid.fitted(_IMAGERY_SIDE))
+    windows = sorted(reduced.grid.window.split(*reduced.chunk_shape(512)))
+    if places and reduced.grid.width < scene.grid.width:
+        squares = {square for place in places for square in place.align(256).split(256, 256)}
+        reduced, windows = scene, sorted(filter(None, map(scene.grid.window.intersect, squares)))
     names = ["red", "green", "blue", "near infrared"][: len(stretch.bands)]
     raster = PartsRaster(scratch / "imagery", reduced.grid, "uint8", 0, names)
-    windows = sorted(reduced.grid.window.split(*reduced.chunk_shape(512)))
     for window, pixels in zip(
         windows, in_background(lambda window: reduced.read(window, "preview"), windows), strict=True
     ):
         raster.write(window, stretch.render(pixels))
-    raster.finish(folder / "imagery.tif")
+    raster.finish(path)
     views = {"True colour": (1, 2, 3), "False colour": (4, 1, 2)}
     return stretch, [
         MapLayer(
             "Imagery",
             f"{title} (bands {', '.join(str(stretch.bands[band - 1] + 1) for band in bands)})",
-            "imagery.tif",
+            path.name,
             styles.composite_renderer(bands),
             visible=title == "True colour",
         )

@@ -19,6 +19,8 @@ from landcover.reporting import page, places
 from landcover.reporting.caveats import report_notes, why_no_headline
 from landcover.reporting.cross_validation import CrossValidation
 from landcover.reporting.examples import pair_examples
+from landcover.reporting.figures import write_figures
+from landcover.reporting.methods import Methods
 from landcover.reporting.pictures import class_picture, data_url
 from landcover.reporting.qgis import write_project
 from landcover.reporting.rasters import ReportRasters, write_imagery
@@ -70,12 +72,17 @@ def write_report(
     imagery = None
     if scene is not None:
         scene = scene.on(grid)
-        stretch, backdrop = write_imagery(folder, scratch, scene)
+        stretch, backdrop = write_imagery(folder / "imagery.tif", scratch, scene)
         layers += backdrop
         imagery = scene, stretch
     layers += [layer for layer in place_layers if layer not in layers]
     view = union(list(tally.blocks)) if tally.blocks else None
     write_project(folder / "report.qgz", metrics["title"], grid, layers, places.bookmarks(legend, tally), view)
+
+    if run is None:  # a run's own map is partial, or not that of the stored model
+        write_figures(folder, class_map, assessment, has_shares=not metrics["no_headline"])
+    methods = Methods.of_map(class_map.rasters[0]).assessed(metrics, Path(reference.source.name).name, run is not None)
+    (folder / "methods.txt").write_text("\n\n".join([methods.paragraph, *methods.references]) + "\n", encoding="utf-8")
 
     overview = grid.fitted(640)
     page.write_page(
@@ -84,6 +91,7 @@ def write_report(
         title=metrics["title"],
         sources={"Map": Path(class_map.name).name, "Reference": Path(reference.source.name).name},
         metrics=metrics,
+        methods=methods,
         legend=legend,
         counts=tally.counts,
         is_sample=is_sample,

@@ -79,7 +79,9 @@ def distil(
 
     shares = votes.on_ground[:, ground.is_typical].mean(1, keepdim=True)
     sway = recipe.share_power * (shares + _TINY).log()
-    on_ground, on_labels = ((each + _TINY).log() + sway for each in (votes.on_ground, votes.on_labels))
+    on_ground, on_labels = (
+        recipe.sureness * ((each + _TINY).log() + sway) for each in (votes.on_ground, votes.on_labels)
+    )
     features = gather(votes.spots, data.block_numbers)
     factor = _confidence_factor(on_labels, gather(votes.spots, data.all_labels), features, data)
     student, outcome = _learn(student, data, ground, on_ground * factor, hardware, scratch)

@@ -163,21 +163,25 @@ class CommitteeRecipe(NamedTuple):
     member: Recipe
     student: Recipe
     trees: int = 50
-    share_power: float = 0.2
+    share_power: float = 0.1
     """How far the classes' estimated shares of the scene sway the vote. More raises accuracy, and confusion too."""
+    sureness: float = 1.2
+    """A factor on the vote's logits, since a mean of several voices is right more often than it says."""
 
 
 def committee_for(traits: Traits, effort: Effort) -> CommitteeRecipe:
     """For few polygons or points."""
     shape = Shape(widths=(32, 32, 48), spectral_stem=traits.has_many_bands)
-    base = Recipe(Architecture("compact", shape), "since the labels are few", 16, 16, 0, 0.01, flips=1.0, validations=1)
+    member = student = Recipe(Architecture("compact", shape), "since the labels are few", 16, 16, 0, 0.01)
     if _is_fine(traits) and traits.object_size >= _LARGE_OBJECT:
-        base = replace(_for_large_objects(traits), batch_size=8, flips=1.0, validations=1)
-    length = {"quick": 0.4, "normal": 1, "best": 3}[effort]
+        member = student = replace(_for_large_objects(traits), batch_size=8)
+    elif not traits.is_points:
+        member = replace(_for_scarce_labels(replace(traits, shared_edges=0)), labels_per_tile=5)
+    length = {"quick": 0.35, "normal": 1, "best": 3}[effort]
     plenty = min(max(traits.objects / 50, traits.labelled_pixels / 10_000, 1) ** 0.5, 3)
-    member = replace(_suited(base, traits), steps=round(120 * length * plenty), evens_features=True, last_fit=False)
-    student = replace(base, steps=round(400 * length))
-    return CommitteeRecipe(member, student)
+    member = replace(_suited(member, traits), steps=round(150 * length * plenty), evens_features=True, last_fit=False)
+    student = replace(student, steps=round(400 * length), class_balance=0.8, flips=1.0)
+    return CommitteeRecipe(replace(member, validations=1), replace(student, validations=4))
 
 
 def with_network(recipe: Recipe, architecture: Architecture) -> Recipe:

@@ -16,7 +16,7 @@ from landcover.geo import shapes
 from landcover.geo.measure import pixel_metres
 from landcover.geo.windows import PixelWindow
 from landcover.legend import LandClass
-from landcover.legend.classes import default_colour
+from landcover.legend.colours import PLAIN
 from landcover.runs import folder as layout
 from landcover.runs.folder import Run, write_run
 from landcover.runs.info import Ancestor, Calibration, Fingerprint, RunInfo
@@ -127,7 +127,7 @@ def _split_layers(data: TrainingData) -> list[StyledLayer]:
     grid, used = data.inputs.scene.grid, data.counts.sum(axis=1) > 0
     centres = data.inputs.labels.source.centres(grid)
     if data.folds is not None and centres is not None:
-        folds = [LandClass(0, f"fold {at + 1}", default_colour("", at)) for at in range(FOLDS)]
+        folds = [LandClass(0, f"fold {at + 1}", PLAIN[at]) for at in range(FOLDS)]
         table = features_on(grid, shapely.points(centres[used]), {"split": [folds[at].name for at in data.folds[used]]})
         renderer = styles.vector_renderer("split", [(fold.name, fold) for fold in folds], points=True)
         return [StyledLayer("feature_centres", table, renderer)]

@@ -6,7 +6,7 @@ import landcover
 from landcover import LandcoverError
 from tests.assessment.test_samples import label_from
 from tests.support.programs import open_in_qgis
-from tests.support.synthetic import read, shifted, write
+from tests.support.synthetic import BANDS, read, shifted, synthetic_image, write
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +76,33 @@ def test_every_transition_between_two_bands_of_many_classes(tmp_path):
     assert made.summary["changed"] == pytest.approx(0.09 * 40 * 39)
     with pytest.raises(LandcoverError, match="has 1,600 classes; the limit is 200"):
         landcover.sample(made.folder / "change.tif", tmp_path / "points.gpkg")
+
+
+def test_small_patches_are_uncertain_also_across_windows(tmp_path):
+    before = np.ones((1100, 20), np.uint8)
+    after = before.copy()
+    after[5:7, 2:4], after[1021:1027, 2], after[1022:1027, 9] = 2, 2, 2
+    maps = write(tmp_path / "before.tif", before), write(tmp_path / "after.tif", after)
+    summary = landcover.change(*maps, tmp_path / "change", min_area=0.5, map_legend="enc6").summary
+    assert (summary["changed"], summary["uncertain"], summary["same_model"]) == (
+        pytest.approx(0.54),
+        pytest.approx(0.81),
+        None,
+    )
+
+
+def test_two_models_find_real_change_and_are_said_to_differ(synthetic, run, mapped, tmp_path, quick_train, open_page):
+    """Another model maps the same ground, but for a patch that has turned to water."""
+    pixels = synthetic.pixels.copy()
+    pixels[:, 30:60, 30:60] = synthetic_image(np.ones((30, 30), np.uint8))
+    other = quick_train(synthetic.image, synthetic.labels, legend="enc6", steps=200)
+    later = landcover.predict(
+        other, write(tmp_path / "later.tif", pixels, names=BANDS), tmp_path / "map.tif", probabilities=True
+    )
+    made = landcover.change(mapped, later.path, tmp_path / "change")
+    codes, flooded = read(made.folder / "change.tif"), np.zeros(synthetic.classes.shape, bool)
+    flooded[30:60, 30:60] = synthetic.classes[30:60, 30:60] != 1
+    assert ((codes % 10 == 1) & (codes != 11))[flooded].mean() > 0.9
+    assert made.summary["same_model"] is False
+    assert "different models" in open_page(made.folder / "change.html").inner_text("#summary")
+    assert landcover.change(mapped, mapped, tmp_path / "same").summary["same_model"] is True

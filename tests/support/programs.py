@@ -61,6 +61,26 @@ def open_in_qgis(source, pictures, version="debian"):
 
 def run_in_qgis(script, arguments, version="debian"):
     """Returns what a script of this folder prints."""
+    python, environment = _qgis(version)
+    command = [python, str(Path(__file__).with_name(script)), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
+    if "No module named 'qgis'" in done.stderr:
+        missing(f"{python} has no QGIS; see docs/development.md")
+    assert done.stdout, done.stderr
+    return done.stdout
+
+
+def run_in_qgis_window(script, project, profile, version="debian", **variables):
+    python, environment = _qgis(version)
+    if not (program := Path(python).with_name("qgis")).exists():
+        missing(f"there is no {program}; see docs/development.md")
+    options = ["--nologo", "--noversioncheck", "--noplugins", "--profiles-path", profile]
+    command = [program, *options, "--project", project, "--code", Path(__file__).with_name(script)]
+    # QGIS wants a display to be named, although it draws offscreen.
+    subprocess.run(command, capture_output=True, env=environment | {"DISPLAY": ":none"} | variables, timeout=120)
+
+
+def _qgis(version):
     python = QGIS_PYTHONS[version]
     if not python or not Path(python).exists():
         missing(f"no {version} QGIS; see docs/development.md")
@@ -76,9 +96,4 @@ def run_in_qgis(script, arguments, version="debian"):
             "PROJ_DATA": f"{share}/proj",
             "GDAL_DATA": f"{share}/gdal",
         }
-    command = [python, str(Path(__file__).with_name(script)), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
-    if "No module named 'qgis'" in done.stderr:
-        missing(f"{python} has no QGIS; see docs/development.md")
-    assert done.stdout, done.stderr
-    return done.stdout
+    return python, environment

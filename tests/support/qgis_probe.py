@@ -5,6 +5,7 @@ import sys
 
 from qgis.core import (
     QgsApplication,
+    QgsLayoutExporter,
     QgsMapRendererSequentialJob,
     QgsMapSettings,
     QgsProject,
@@ -56,6 +57,22 @@ def describe(layer, picture):
     return facts
 
 
+def describe_layout(layout, picture):
+    settings = QgsLayoutExporter.ImageExportSettings()
+    settings.dpi = 90
+    frame, legend, bar = (layout.itemById(name) for name in ("map", "legend", "scale bar"))
+    model = legend.model()
+    QgsLayoutExporter(layout).exportToImage(picture, settings)
+    return {
+        "layers": [layer.name() for layer in frame.layers()],
+        "extent": corners(frame.extent()),
+        "has_grid": frame.grid().enabled() and frame.grid().intervalX() > 0,
+        "legend": [entry.data(0) for node in model.rootGroup().findLayers() for entry in model.layerLegendNodes(node)],
+        "linked": [item.linkedMap() is frame for item in (bar, layout.itemById("north arrow"))],
+        "picture": picture,
+    }
+
+
 def probe(source, pictures):
     if not source.endswith(".qgz"):
         layer = QgsRasterLayer(source) if source.endswith(".tif") else QgsVectorLayer(source)
@@ -71,6 +88,7 @@ def probe(source, pictures):
             node.name(): {"group": node.parent().name(), **describe(node.layer(), f"{pictures}/{at}.png")}
             for at, node in enumerate(nodes)
         },
+        "layouts": [describe_layout(layout, f"{pictures}/layout.png") for layout in project.layoutManager().layouts()],
         "bookmarks": {mark.name(): corners(mark.extent()) for mark in project.bookmarkManager().bookmarks()},
         "picture": render(
             [node.layer() for node in nodes if node.isVisible()], project.crs(), view, f"{pictures}/all.png"

@@ -21,8 +21,9 @@ def as_qml(body: str) -> str:
     return render("style.qml", body=body)
 
 
-def class_renderer(legend: Legend) -> str:
-    return render("classes.xml", legend=legend)
+def class_renderer(legend: Legend, opacity: float = 1.0, veiled: int | None = None) -> str:
+    """The ground shows through the class whose code is `veiled`."""
+    return render("classes.xml", legend=legend, opacity=opacity, veiled=veiled)
 
 
 def class_style(legend: Legend) -> str:

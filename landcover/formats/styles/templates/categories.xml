@@ -1,3 +1,4 @@
+{% from "drop_down.xml" import choose %}
 {% from "symbol.xml" import symbol %}
 <renderer-v2 type="categorizedSymbol" attr="{{ field }}">
   <categories>
@@ -13,20 +14,6 @@
 </renderer-v2>
 {% if drop_down %}
 <fieldConfiguration>
-  <field name="{{ drop_down[0] }}">
-    <editWidget type="ValueMap">
-      <config>
-        <Option type="Map">
-          <Option name="map" type="List">
-            {# QGIS stores this identifier for NULL. #}
-            <Option type="Map"><Option name="(not labelled)" type="QString" value="{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"/></Option>
-            {% for choice in drop_down[1] %}
-            <Option type="Map"><Option name="{{ choice }}" type="QString" value="{{ choice }}"/></Option>
-            {% endfor %}
-          </Option>
-        </Option>
-      </config>
-    </editWidget>
-  </field>
+  {{ choose(*drop_down) }}
 </fieldConfiguration>
 {% endif %}
