@@ -72,12 +72,13 @@ def run_in_qgis(script, arguments, version="debian"):
 
 def run_in_qgis_window(script, project, profile, version="debian", **variables):
     python, environment = _qgis(version)
-    if not (program := Path(python).with_name("qgis")).exists():
-        missing(f"there is no {program}; see docs/development.md")
+    if not (qgis := Path(python).with_name("qgis")).exists() or not shutil.which("xvfb-run"):
+        missing("no QGIS desktop, or no Xvfb; see docs/development.md")
+    screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24", "timeout", "90"]
     options = ["--nologo", "--noversioncheck", "--noplugins", "--profiles-path", profile]
-    command = [program, *options, "--project", project, "--code", Path(__file__).with_name(script)]
-    # QGIS wants a display to be named, although it draws offscreen.
-    subprocess.run(command, capture_output=True, env=environment | {"DISPLAY": ":none"} | variables, timeout=120)
+    command = [*screen, qgis, *options, "--project", project, "--code", Path(__file__).with_name(script)]
+    environment |= {"QT_QPA_PLATFORM": "xcb", "PATH": f"{qgis.parent}:{environment['PATH']}", **variables}
+    return subprocess.run(command, capture_output=True, text=True, env=environment).stderr
 
 
 def _qgis(version):

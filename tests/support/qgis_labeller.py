@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+import traceback
 from pathlib import Path
 
 from qgis.core import QgsExpressionContext, QgsExpressionContextUtils, QgsProject
@@ -19,7 +21,7 @@ def answer():
     fields = [label.text() for label in form.findChildren(QLabel) if label.isVisible() and label.text()]
     seen.append({"centre": [centre.x(), centre.y()], "fields": fields})
     if len(seen) == 3:
-        iface.mainWindow().grab().save(str(folder / "window.png"))
+        QApplication.primaryScreen().grabWindow(0).save(str(folder / "window.png"))
         form.reject()
         return
     (choices,) = [box for box in form.findChildren(QComboBox) if box.isVisible()]
@@ -36,6 +38,8 @@ def label():
             QgsExpressionContext(QgsExpressionContextUtils.globalProjectLayerScopes(layer))
         )
         (folder / "seen.json").write_text(json.dumps(seen))
+    except Exception:
+        traceback.print_exc(file=sys.__stderr__)
     finally:
         os._exit(0)
 
