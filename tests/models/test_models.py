@@ -20,7 +20,16 @@ from landcover.runs.folder import open_run
 from landcover.runs.info import FORMAT_VERSION
 from landcover.runs.onnx_session import open_session
 from tests.support.programs import ROOT, missing
-from tests.support.synthetic import NAMES, landsat_product, read, synthetic_classes, synthetic_image, write
+from tests.support.synthetic import (
+    BANDS,
+    NAMES,
+    landsat_product,
+    read,
+    shifted,
+    synthetic_classes,
+    synthetic_image,
+    write,
+)
 
 SHAPES = [
     Shape((8, 8), spectral_stem=True),
@@ -190,3 +199,24 @@ def test_a_stored_run_gives_its_recorded_map(tmp_path, version, through):
         engine = TorchEngine(open_run(stored / "run"), choose_hardware("cpu", "float32"))
         mapped = engine.decide(padded, np.s_[32:-32, 32:-32], False).outputs + 1
     assert (mapped == read(stored / "map.tif")).mean() > 0.999
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_run_finds_its_recorded_unfamiliar_ground_and_suggests(tmp_path, version):
+    stored = ROOT / "tests" / "stored" / f"format-{version}"
+    pixels = read(stored / "synthetic_image.tif")
+    elsewhere = write(tmp_path / "elsewhere.tif", pixels, transform=shifted(900, 0), names=BANDS, nodata=0)
+    assert sum(landcover.suggest(stored / "run", elsewhere, tmp_path / "next.gpkg", count=4).reasons.values()) == 4
+    made = landcover.predict(stored / "run", stored / "synthetic_image.tif", tmp_path / "map.tif", probabilities=True)
+    if version < 5:
+        assert made.unfamiliar_share is None and not (tmp_path / "map.unfamiliar.tif").exists()
+    else:
+        assert np.abs(read(tmp_path / "map.unfamiliar.tif") - read(stored / "map.unfamiliar.tif")).max() < 0.01
+
+
+@pytest.mark.parametrize("version", [1, 4])
+def test_training_goes_on_from_a_stored_run(tmp_path, version):
+    stored = ROOT / "tests" / "stored" / f"format-{version}"
+    image, labels = stored / "synthetic_image.tif", stored / "map.tif"
+    later = landcover.train(image, labels, tmp_path / "run", from_run=stored / "run", steps=1, learning_rate=1e-6)
+    assert later.moved["changed"] < 0.3 * later.moved["compared"]

@@ -62,7 +62,9 @@ def test_a_sample_is_labelled_blind_point_by_point(synthetic, mapped, tmp_path, 
     made = landcover.sample(mapped, tmp_path / "points.gpkg", image=synthetic.image)
     layers = open_in_qgis(made.project, tmp_path / "pictures", version)["layers"]
     assert [layer["group"] for layer in layers.values() if layer["valid"]] == ["Sample", "Imagery", "Imagery"]
-    said = run_in_qgis_window("qgis_labeller.py", made.project, tmp_path / "profile", version, LABELLER_OUT=str(tmp_path))
+    said = run_in_qgis_window(
+        "qgis_labeller.py", made.project, tmp_path / "profile", version, LABELLER_OUT=str(tmp_path)
+    )
     assert (tmp_path / "seen.json").exists(), said
     seen, points = json.loads((tmp_path / "seen.json").read_text()), geopandas.read_file(made.path, layer="sample")
     assert np.allclose([form["centre"] for form in seen], points.get_coordinates()[:3], rtol=0, atol=1)

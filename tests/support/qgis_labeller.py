@@ -44,4 +44,5 @@ def label():
         os._exit(0)
 
 
+iface.mainWindow().resize(1400, 900)
 QTimer.singleShot(1000, label)

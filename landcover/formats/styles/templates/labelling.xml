@@ -5,7 +5,7 @@
       <layer class="GeometryGenerator" enabled="1">
         <Option type="Map">
           <Option name="SymbolType" type="QString" value="Fill"/>
-          <Option name="geometryModifier" type="QString" value="make_polygon(make_line({% for x, y in corners + corners[:1] %}translate($geometry, {{ '%.12f' % x }}, {{ '%.12f' % y }}){{ ', ' if not loop.last }}{% endfor %}))"/>
+          <Option name="geometryModifier" type="QString" value="if(coalesce(@landcover_point, number) = number, make_polygon(make_line({% for x, y in corners + corners[:1] %}translate($geometry, {{ '%.12f' % x }}, {{ '%.12f' % y }}){{ ', ' if not loop.last }}{% endfor %})), null)"/>
         </Option>
         <symbol name="@0@0" type="fill" alpha="1">
           {% for colour, width in (("0,0,0,255", 0.9), ("255,255,0,255", 0.4)) %}
