@@ -45,7 +45,9 @@ def demo_folder(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["../README", "inputs", "training", "losses", "maps", "reports", "python"])
+@pytest.mark.parametrize(
+    "name", ["../README", "inputs", "training", "losses", "maps", "reports", "rounds", "results", "python"]
+)
 def test_the_examples_run(demo_folder, monkeypatch, name):
     monkeypatch.chdir(demo_folder)
     page, names = ROOT / "docs" / f"{name}.md", {}

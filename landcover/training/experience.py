@@ -40,7 +40,7 @@ def measure_experience(data: TrainingData, labels: PixelArray, bands: Bands) -> 
     reductions = reductions_of(bands)
     seen = [looks(reductions, *spot) for spot in surroundings(spots, data.pixels, REACH)]
     layers = [np.concatenate(layer) for layer in zip(*seen, strict=True)]
-    centres = [_class_means(layer, classes) for layer in layers]
+    centres = [_class_medians(layer, classes) for layer in layers]
     whitenings = [_whitening(layer - centre) for layer, centre in zip(layers, centres, strict=True)]
     placed = [layer @ whitening for layer, whitening in zip(layers, whitenings, strict=True)]
     filled = [
@@ -53,17 +53,19 @@ def measure_experience(data: TrainingData, labels: PixelArray, bands: Bands) -> 
     return replace(experience, edge=_edge(apart, classes, places, typical=sum(map(len, whitenings)) ** 0.5))
 
 
-def _class_means(vectors: Vectors, classes: NDArray[np.uint8]) -> Vectors:
+def _class_medians(vectors: Vectors, classes: NDArray[np.uint8]) -> Vectors:
     """Of each pixel's class, over the pixels that have this layer."""
-    present = ~np.isnan(vectors[:, 0])
-    sums = np.zeros((classes.max() + 1, vectors.shape[1]))
-    np.add.at(sums, classes[present], vectors[present])
-    counts = np.bincount(classes[present], minlength=len(sums)).clip(1)
-    return np.asarray((sums / counts[:, None])[classes], np.float32)
+    present, medians = ~np.isnan(vectors[:, 0]), np.zeros((int(classes.max()) + 1, vectors.shape[1]), np.float32)
+    for position in np.unique(classes[present]):
+        medians[position] = np.median(vectors[present & (classes == position)], axis=0)
+    return medians[classes]
 
 
 def _whitening(residuals: Vectors) -> NDArray[np.float32]:
     residuals = np.nan_to_num(residuals).astype(float)
+    # Capped, or one mislabelled polygon would hide all that lies between its two classes.
+    lengths = np.linalg.norm(residuals, axis=1, keepdims=True).clip(1e-9)
+    residuals *= np.minimum(1, np.quantile(lengths, 0.8) / lengths)
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
     return np.asarray(axes / np.sqrt(variances + _RIDGE * variances.mean() + _LEAST_VARIANCE), np.float32)
 
@@ -71,7 +73,7 @@ def _whitening(residuals: Vectors) -> NDArray[np.float32]:
 def _edge(apart: NDArray[np.float32], classes: NDArray[np.uint8], places: NDArray[np.int32], typical: float) -> float:
     """From each pixel's distance to the examples of other places: what all but the oddest place stay under.
 
-    `typical` is how far a pixel lies from its class's mean, which must do where no class has two places.
+    `typical` is how far a pixel lies from its class's centre, which must do where no class has two places.
     """
     pairs = np.unique(np.column_stack([classes, places]), axis=0)
     has_company = (np.bincount(pairs[:, 0]) > 1)[classes] & np.isfinite(apart)

@@ -218,7 +218,7 @@ def test_suggestions_are_spread_out_away_from_labels_and_find_the_missing_class(
     assert np.sort(shapely.distance(points[:, None], points))[:, 1].min() >= 8 * 30
     assert shapely.distance(points, labels).min() >= 7 * 30
     on_wetland = first.classes[second.rows, second.cols] == WETLAND
-    assert on_wetland.mean() > 1.5 * (first.classes == WETLAND).mean()
+    assert on_wetland[0] and not on_wetland.all()  # the largest gap in the labels first, but not only that
     assert asked["reason"][on_wetland].str.startswith("unfamiliar").mean() > 0.7
 
 
