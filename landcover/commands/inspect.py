@@ -56,7 +56,9 @@ def inspect(options: InspectOptions) -> Inspection:
             try:
                 inputs = open_inputs(options, scene, quiet=True)
                 part, share = _part_of(inputs)
-                in_folds = cross_validates(options, measure_traits(inputs), inputs.labels)
+                in_folds = inputs.labels.are_features and cross_validates(
+                    options, measure_traits(inputs), inputs.labels
+                )
                 data = load_data(
                     part, 0, None if in_folds else options.validation_share, options.memory_gb, Path(cache)
                 )

@@ -27,7 +27,7 @@ from landcover.support.progress import log
 
 _SIDE = 512
 _SMALLEST_SIDE = 32
-_PITCH, _WIDEST_PITCH = 2, 37
+_WIDEST_PITCH = 37
 _TOO_LITTLE_MEMORY = "the device has too little free memory for this model.\nClose other programs, or use --device cpu."
 
 
@@ -79,7 +79,7 @@ class MapJob:
         return window.align(self.run.info.stride).grow(self.run.info.halo)
 
     def _needed(self, core: PixelWindow) -> PixelWindow:
-        return union([self._padded(core), core.align(_PITCH).grow(REACH)])
+        return union([self._padded(core), core.align(2).grow(REACH)])
 
     def has_imagery(self, chunk: PixelWindow) -> bool:
         return self.scene.covers(self._core(chunk))
@@ -122,13 +122,21 @@ class MapJob:
         self, window: PixelWindow, core: PixelWindow, pixels: Pixels, out: NDArray[np.float32]
     ) -> None:
         assert self.experience
-        if self.probabilities:  # at every pixel, it would take three times as long as the network
-            even = window.align(_PITCH)
-            coarse = self.experience.unfamiliarity(self.surroundings(even, core, pixels), _PITCH)
-            out[:] = coarse.repeat(_PITCH, 0).repeat(_PITCH, 1)[window.within(even)]
-        else:  # a sample is enough for its share
+        if not self.probabilities:  # a sample is enough for its share
             pitch = min(_WIDEST_PITCH, 1 + max(self.scene.grid.window.shape) // 64)
-            out[::pitch, ::pitch] = self.experience.unfamiliarity(self.surroundings(window, core, pixels), pitch)
+            rows, cols = np.mgrid[: window.height : pitch, : window.width : pitch]
+            out[rows, cols] = self.experience.unfamiliarity(
+                self.surroundings(window, core, pixels), rows + REACH, cols + REACH
+            )
+            return
+        # One pixel with imagery stands for each square of four. All would take three times as long as the network.
+        even = window.align(2)
+        valid = pixels.valid[even.within(self._needed(core))]
+        down = ~(valid[::2, ::2] | valid[::2, 1::2])
+        right = ~np.where(down, valid[1::2, ::2], valid[::2, ::2])
+        rows, cols = np.mgrid[: even.height : 2, : even.width : 2] + REACH
+        coarse = self.experience.unfamiliarity(self.surroundings(even, core, pixels), rows + down, cols + right)
+        out[:] = coarse.repeat(2, 0).repeat(2, 1)[window.within(even)]
 
     def _by_window(self, core: PixelWindow, pixels: Pixels, engine: Engine) -> Iterator[tuple[PixelWindow, Decision]]:
         whole, waiting = self._needed(core), list(core.split(*engine.window))

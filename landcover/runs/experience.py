@@ -90,15 +90,14 @@ class Experience:
         nearest += sum(np.einsum("ij,ij->i", layer, layer) for layer in known)
         return np.asarray(np.sqrt(nearest.clip(0) * len(places) / has_layer.sum(axis=1).clip(1)), np.float32)
 
-    def unfamiliarity(self, image: Image, pitch: int = 1) -> NDArray[np.float32]:
-        """Of every `pitch`th row and column that lies `REACH` pixels inside the image."""
-        side = 2 * REACH + 1
-        shape = tuple(-(-(length - 2 * REACH) // pitch) for length in image.shape[:2])
-        if pitch > side:  # only the squares around those pixels are needed
-            squares = sliding_window_view(image, (side, side), (0, 1))[::pitch, ::pitch]
-            image, pitch = squares.transpose(0, 3, 1, 4, 2).reshape(shape[0] * side, shape[1] * side, -1), side
-        inside = slice(REACH, -REACH, pitch)
-        return np.asarray(self.distances(self.place(image, (inside, inside))).reshape(shape) / self.edge, np.float32)
+    def unfamiliarity(self, image: Image, rows: NDArray[np.intp], cols: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Of these pixels, which lie `REACH` or more inside the image."""
+        side, shape = 2 * REACH + 1, rows.shape
+        if rows.size * side**2 < image[..., 0].size:  # only the squares around them are needed
+            squares = sliding_window_view(image, (side, side), (0, 1))[rows.ravel() - REACH, cols.ravel() - REACH]
+            image = np.moveaxis(squares, 1, -1).reshape(rows.size * side, side, -1)
+            rows, cols = REACH + side * np.arange(rows.size), np.full(rows.size, REACH)
+        return np.asarray(self.distances(self.place(image, (rows, cols))).reshape(shape) / self.edge, np.float32)
 
     def to_bytes(self) -> bytes:
         arrays = {"edge": np.array([self.edge], np.float32)}

@@ -12,12 +12,14 @@ from landcover.training.traits import Traits
 
 FOLDS = 5
 CELL = 32  # pixels
+_MOST_OBJECTS = 2000  # past these, held-back blocks score a model well enough, and much sooner
 
 
 def cross_validates(config: TrainConfig, traits: Traits, labels: Labels) -> bool:
     """A config that says how to hold blocks back gets blocks."""
     wants_blocks = config.last_fit is not None or config.validation_share != TrainConfig.validation_share
-    return config.model == "compact" and traits.has_few_labels and labels.are_features and not wants_blocks
+    are_few = traits.has_few_labels and traits.objects <= _MOST_OBJECTS
+    return config.model == "compact" and are_few and labels.are_features and not wants_blocks
 
 
 def folds_of(grid: Grid, centres: NDArray[np.float64]) -> NDArray[np.intp]:

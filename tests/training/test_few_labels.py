@@ -284,3 +284,12 @@ def test_a_run_starts_another_scene_and_remembers_its_ground(synthetic, run, tmp
     later = landcover.train(image, tmp_path / "far.gpkg", tmp_path / "run", from_run=run, steps=3, batch_size=4)
     assert "earlier run" in open_run(later).info.plan["candidates"][0]["committee"]["reason"]
     assert (trained_mask(later, (96, 112)) == trained_mask(run, (96, 112))).all()
+
+
+def test_a_thin_stroke_in_a_gap_is_unfamiliar(first, tmp_path):
+    pixels = synthetic_image(first.classes)
+    pixels[:, :30] = 0
+    pixels[:, 11, 20:60] = pixels[:, 5:20, 71] = 9000
+    image = write(tmp_path / "logo.tif", pixels, names=BANDS, nodata=0)
+    landcover.predict(first.run, image, tmp_path / "map.tif", probabilities=True)
+    assert (read(tmp_path / "map.unfamiliar.tif")[:30][pixels[0, :30] > 0] > 2).all()

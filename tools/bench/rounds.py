@@ -29,7 +29,7 @@ def _aurocs(scene: Path, ground: str, seed: int, work: Path) -> list[float]:
     """For each class in turn. A model's experience does not depend on its network, so none is trained."""
     squares, found = draw(scene / "train.tif", "squares", seed), []
     truth = read(scene / f"{ground}.tif").filled(0)
-    pitch = math.ceil((np.count_nonzero(truth) / _MEASURED) ** 0.5)
+    rows, cols = np.argwhere(truth)[:: math.ceil(np.count_nonzero(truth) / _MEASURED)].T
     for code in squares["class"].unique():
         if np.count_nonzero(truth == code) < _LEAST_PIXELS:
             continue
@@ -38,11 +38,8 @@ def _aurocs(scene: Path, ground: str, seed: int, work: Path) -> list[float]:
         data = load_data(inputs, REACH, None, np.inf, work)
         experience = measure_experience(data, data.all_labels, measure_bands(data))
         pixels = inputs.scene.read(inputs.scene.grid.window.grow(REACH))
-        unfamiliarity, classes = (
-            experience.unfamiliarity(np.moveaxis(pixels.values, 0, -1), pitch),
-            truth[::pitch, ::pitch],
-        )
-        found.append(roc_auc_score(classes[classes > 0] == code, unfamiliarity[classes > 0]))
+        unfamiliarity = experience.unfamiliarity(np.moveaxis(pixels.values, 0, -1), rows + REACH, cols + REACH)
+        found.append(roc_auc_score(truth[rows, cols] == code, unfamiliarity))
     return found
 
 
