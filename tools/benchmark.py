@@ -11,6 +11,7 @@ few       accuracy from a few squares or points of the training labels
 committee the same without the export and the report, for tuning
 unfamiliar  how well unfamiliarity finds a class that is left out of those squares
 suggest   what 100 suggested points add to those squares, against 200 at random
+change    real change against the difference between two seeds, on Beaufort
 costs     what naming a mistake does to it
 sparse    accuracy from Raleigh's polygons and points, against the forest
 """
@@ -34,6 +35,7 @@ JOBS = {
     "committee": "committee",
     "unfamiliar": "rounds",
     "suggest": "rounds",
+    "change": "change",
     "costs": "accuracy",
     "sparse": "accuracy",
 }

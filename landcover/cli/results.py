@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from landcover.cli.accuracy import print_metrics
 from landcover.cli.printing import near, print_table, quoted
 from landcover.errors import LandcoverError, counted
-from landcover.support.units import describe_unfamiliar
+from landcover.support.unfamiliar import describe_unfamiliar
 
 if TYPE_CHECKING:
     from landcover.commands.areas import Areas
@@ -51,7 +51,8 @@ def _inspect(found: "Inspection", given: Given) -> None:
     for topic, fact in found.facts.items():
         print(f"{topic:<9}" + fact.replace("\n  ", "\n" + " " * 9))
     if found.classes:
-        print_table([("class", "training", "validation"), *((name, *counts) for name, counts in found.classes.items())])
+        rows = [("class", "training", "validation"), *((name, *counts) for name, counts in found.classes.items())]
+        print_table(rows if any(held for _, held in found.classes.values()) else [row[:2] for row in rows])
     for note in found.notes:
         print(note)
     if found.picture:

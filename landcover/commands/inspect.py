@@ -36,7 +36,7 @@ class Inspection:
     valid_share: float
     picture: Path | None = None
     classes: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """Training and validation pixels by class."""
+    """Training and validation pixels by class. Under cross-validation, all train."""
     notes: list[str] = field(default_factory=list)
     problem: str | None = None
     """What would stop training."""
@@ -127,7 +127,7 @@ def _describe_labels(
     found.facts["Overlap"] = f"labels cover {min(labelled / valid, 1):.2%} of the valid imagery"
     found.facts["Split"] = " ".join(describe_split(data))
     found.classes = dict.fromkeys(inputs.labels.legend.names, (0, 0))
-    for name, training, validation in zip(data.legend.names, data.training_counts, data.scored_counts, strict=True):
+    for name, training, validation in zip(data.legend.names, data.training_counts, data.validation_counts, strict=True):
         found.classes[name] = (round(training / share), round(validation / share))
     if share < 1:
         found.facts["Split"] = (
@@ -137,7 +137,5 @@ def _describe_labels(
         found.notes += [f"Of that part: {line}" for line in describe_split(data)[1:]]
     elif absent := [name for name, (training, _) in found.classes.items() if not training]:
         found.notes.append(f"No training pixels, so never predicted: {listing(absent)}.")
-    if share == 1 and (
-        lonely := [name for name, (training, validation) in found.classes.items() if training and not validation]
-    ):
+    if share == 1 and (lonely := list(np.array(data.legend.names)[data.scored_counts == 0])):
         found.notes.append(f"In too few places to validate: {listing(lonely)}.")

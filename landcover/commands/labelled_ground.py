@@ -1,4 +1,4 @@
-"""Maps the part of the training imagery that lies around the labels."""
+"""Maps the training imagery, or the part of it that lies around the labels."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,17 +15,17 @@ from landcover.runs.folder import Run
 from landcover.runs.trained_pixels import TrainedPixels
 from landcover.training.data import TrainingData
 
-_SMALL_SCENE = 4_000_000  # pixels, which take a few seconds to map whole
-
 
 class LabelledGround:
-    def __init__(self, run: Run, data: TrainingData, hardware: Hardware, tags: Tags) -> None:
+    """A scene of under `whole_below` pixels is mapped whole."""
+
+    def __init__(self, run: Run, data: TrainingData, hardware: Hardware, tags: Tags, whole_below: int = 0) -> None:
         self.scene, self._hardware, self._tags = data.inputs.scene, hardware, tags
         grid = self.scene.grid
         job = MapJob(run, self.scene, grid, probabilities=True)
         labelled = TileIndex(grid, [chip.grid.crop(chip.core) for chip in data.chips])
         every_chunk = [chunk for chunk in job.chunks(grid.window) if job.has_imagery(chunk)]
-        self._chunks = [chunk for chunk in every_chunk if grid.window.size < _SMALL_SCENE or labelled.touching(chunk)]
+        self._chunks = [chunk for chunk in every_chunk if grid.window.size < whole_below or labelled.touching(chunk)]
         self.covers_scene = len(self._chunks) == len(every_chunk)
 
     def mapper(self, run: Run) -> Mapper:

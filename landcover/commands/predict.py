@@ -85,7 +85,7 @@ def predict(options: PredictOptions) -> Map:
                 counts += writer.classes.counts()
                 hectares += writer.hectares()
                 unfamiliar += writer.unfamiliar_counts()
-            if not output.is_folder:
+            if f"{output.path.stem}.qgz" in output.names:
                 write_map_project(space.result / output.path.name, scene.grid.crop(area), stored.info.legend)
             close_files()
     if not counts.any():

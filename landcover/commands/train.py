@@ -32,6 +32,7 @@ _FILES = (
         *(f"{layout.REPORT}/{name}" for name in report_files(has_imagery=True, has_figures=False)),
     ),
 )
+_MOST_COMPARED = 30_000_000  # pixels; of a larger scene, two rounds are compared only around the labels
 
 
 @dataclass(frozen=True)
@@ -107,5 +108,7 @@ def _train(options: TrainOptions, inputs: TrainingInputs, output: Output, earlie
         tags = {**stored_corrections(run.folder), **Methods.of_run(run.info, inputs.scene).tags()}
         ground = LabelledGround(run, trained.data, hardware, tags)
         metrics = write_validation_report(run, work, trained, ground, options.validation_share)
-        moved = write_moved(run, earlier, options, ground, work) if earlier else None
-        return TrainedRun(output.path, metrics, moved)
+        if earlier is None:
+            return TrainedRun(output.path, metrics)
+        ground = LabelledGround(run, trained.data, hardware, {}, whole_below=_MOST_COMPARED)
+        return TrainedRun(output.path, metrics, write_moved(run, earlier, options, ground, work))

@@ -1,5 +1,6 @@
 """The files of one map: classes and, if asked, probabilities, confidence and unfamiliarity."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ from landcover.geo.windows import PixelWindow
 from landcover.legend import UNLABELLED
 from landcover.mapping.chunks import Mapped
 from landcover.outputs import Output, claim_file, claim_files
+from landcover.outputs.ownership import objection
 from landcover.runs.folder import EXPERIENCE, WEIGHTS
 from landcover.runs.info import RunInfo
 from landcover.runs.trained_pixels import TrainedPixels
@@ -28,7 +30,7 @@ from landcover.support.scores import Floats
 
 _SUFFIXES = (".tif", ".tiff")
 _STYLES = {"confidence": styles.confidence_renderer, "unfamiliar": styles.unfamiliar_renderer}
-_BESIDE = (".qml", ".qgz", *(f".{kind}.tif" for kind in COMPANIONS), *(f".{kind}.qml" for kind in _STYLES))
+_BESIDE = (".qml", *(f".{kind}.tif" for kind in COMPANIONS), *(f".{kind}.qml" for kind in _STYLES))
 _STEPS, _UNFAMILIAR_STEPS = 2**14, 2**7  # rounding to these halves the files' size
 
 
@@ -41,7 +43,10 @@ def claim_map(options: Any, sources: Iterable[object]) -> Output:
             raise LandcoverError(
                 f"{options.out} would share its style and its confidence with the map {twin}.\nChoose another --out."
             )
-    return claim_file(options, _SUFFIXES, _BESIDE, sources)
+    # A project that the user has saved stays. It shows the new map, since it names the same file.
+    project = path.with_suffix(".qgz")
+    is_users = os.path.lexists(project) and objection(path.parent, project.name, {}, seals=True, earlier=False)
+    return claim_file(options, _SUFFIXES, _BESIDE if is_users else (*_BESIDE, ".qgz"), sources)
 
 
 def _is_own(raster: Path) -> bool:

@@ -5,7 +5,8 @@ import numpy as np
 from landcover.assessment.metrics import Assessment
 from landcover.assessment.tally import OverlayReader, Tally
 from landcover.errors import counted, listing
-from landcover.support.units import LEAST_UNITS, describe_unfamiliar
+from landcover.support.unfamiliar import describe_unfamiliar
+from landcover.support.units import LEAST_UNITS
 
 
 def why_no_headline(assessment: Assessment) -> str | None:

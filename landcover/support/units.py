@@ -72,8 +72,3 @@ class Units(NamedTuple):
         if not self.number:
             return f"There were too few labels to hold any back, so the model is not validated. {remedy}"
         return self.shortfall(remedy)
-
-
-def describe_unfamiliar(share: float) -> str:
-    advice = " The map is a guess there, and `landcover suggest` finds places to label." if share >= 0.02 else ""
-    return f"{share:.1%} of the map is unlike any ground that the model's labels showed it.{advice}"

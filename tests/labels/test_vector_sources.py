@@ -190,7 +190,9 @@ def test_polygons_on_chips_from_two_continents(synthetic, tmp_path):
 
 def test_the_parts_of_a_multipart_feature_are_split_as_single_polygons_are(synthetic, tmp_path):
     single, merged = (
-        landcover.inspect(synthetic.image, save(frame, tmp_path / f"{name}.shp"), tmp_path / f"{name}.png").classes
+        landcover.inspect(
+            synthetic.image, save(frame, tmp_path / f"{name}.shp"), tmp_path / f"{name}.png", last_fit=True
+        ).classes
         for name, frame in {"single": squares(), "merged": squares().dissolve("class").reset_index()}.items()
     )
     assert single == merged == dict.fromkeys(CLASSES, (27, 9))

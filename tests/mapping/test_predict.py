@@ -61,7 +61,7 @@ def test_the_map_is_a_styled_cog_on_the_image_grid(noisy, tmp_path, predict):
     assert_allclose(probabilities.sum(axis=0), 1, atol=3e-4)
     assert_array_equal(np.take_along_axis(probabilities, mapped[None] - 1, 0)[0], read(tmp_path / "map.confidence.tif"))
     predict(tmp_path / "image.tif")
-    assert sorted(path.name for path in tmp_path.glob("map*")) == ["map.qml", "map.tif", "map.tif.aux.xml"]
+    assert sorted(path.name for path in tmp_path.glob("map*")) == ["map.qgz", "map.qml", "map.tif", "map.tif.aux.xml"]
 
 
 def test_large_codes_and_overviews_that_invent_no_class(synthetic, noisy, tmp_path, quick_train, predict):

@@ -16,6 +16,7 @@ from landcover.models.classifier import weigh_by_cost
 from landcover.models.device import choose_hardware
 from landcover.models.library import load_matched, match_channels
 from landcover.models.table import MODELS, RETIRED, Channels, network_for
+from landcover.runs.experience import tempered
 from landcover.runs.folder import open_run
 from landcover.runs.info import FORMAT_VERSION
 from landcover.runs.onnx_session import open_session
@@ -166,7 +167,8 @@ def test_the_export_agrees_with_predict(run, tmp_path):
     assert (facts["model_type"], facts["resolution"], facts["seg_thresh"]) == ("Segmentor", 3000, 0)
     assert facts["class_names"] == {str(at): name for at, name in enumerate(NAMES)}
     assert (scores.argmax(axis=0) + 1 == mapped)[mapped != 255].mean() > 0.9995
-    assert np.nanmax(np.abs(scores - read(tmp_path / "map.probabilities.tif"))) < 0.01
+    faded = tempered(scores, read(tmp_path / "map.unfamiliar.tif"))
+    assert np.nanmax(np.abs(faded - read(tmp_path / "map.probabilities.tif"))) < 0.01
 
 
 def test_the_export_takes_a_product_as_it_is_stored(synthetic, tmp_path, quick_train):

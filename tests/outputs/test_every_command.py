@@ -50,9 +50,14 @@ JOBS = {
     "export": Job("model.onnx", lambda get: {"run": get("run")}),
 }
 SLOW = ("demo", "export")
+OF_0_2_0 = ("demo", "fetch", "inspect", "train", "predict", "report", "sample", "change", "compare", "export")
 
 
-@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in COMMANDS])
+def marked(names):
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in names]
+
+
+@pytest.fixture(params=marked(COMMANDS))
 def name(request):
     return request.param
 
@@ -134,6 +139,7 @@ def test_files_of_the_users_own_with_our_names_stay(write_into, folder):
     assert contents(folder) == before
 
 
+@pytest.mark.parametrize("name", marked(OF_0_2_0))
 def test_the_outputs_of_0_2_0_can_be_overwritten(name, write_into, tmp_path):
     with tarfile.open(ROOT / "tests" / "stored" / "outputs-0.2.0.tar.xz") as archive:
         for folder in (tmp_path, tmp_path / "demo"):

@@ -52,7 +52,16 @@ def test_a_renamed_map_keeps_its_probabilities(predict, tmp_path):
         predict()
     assert contents(tmp_path) == before
     predict(overwrite=True)
-    assert set(contents(tmp_path)) == {"first.tif", "map.tif", "map.qml", "map.tif.aux.xml"}
+    assert set(contents(tmp_path)) == {"first.tif", "map.tif", "map.qgz", "map.qml", "map.tif.aux.xml"}
+
+
+def test_a_saved_project_stays_and_stops_no_new_map(predict, tmp_path):
+    project = predict().path.with_suffix(".qgz")
+    with zipfile.ZipFile(project, "a") as archive:
+        archive.writestr("styles.db", "mine")
+    saved = project.read_bytes()
+    predict(overwrite=True, probabilities=True)
+    assert project.read_bytes() == saved and (tmp_path / "map.confidence.tif").exists()
 
 
 def test_a_map_is_known_under_a_new_name_and_an_edit_too(predict, tmp_path):

@@ -189,6 +189,8 @@ def test_the_project_opens_styled_after_a_move(run, tmp_path, version):
         "Likely label errors": "categorizedSymbol",
         "Confusion": "paletted",
         "Map": "paletted",
+        "Map, faded": "paletted",
+        "Unfamiliar ground": "singlebandpseudocolor",
         "Reference": "paletted",
         "Confidence": "singlebandpseudocolor",
         "True colour (bands 3, 2, 1)": "multibandcolor",

@@ -45,7 +45,7 @@ def agreement(run, image, classes, tmp_path, **options):
 def test_the_run_folder(run, synthetic):
     info = json.loads((run.folder / "run.json").read_text())
     held = validation_mask(run)
-    assert (info["format_version"], info["bands"], info["resolution"]) == (4, BANDS, 30)
+    assert (info["format_version"], info["bands"], info["resolution"]) == (5, BANDS, 30)
     assert_allclose(info["normalisation"]["dates"][0]["mean"], synthetic.pixels[:, ~held].mean(axis=1), rtol=1e-3)
     assert 0.12 < held.mean() < 0.3
     assert run.validation["title"] == "Validation report"
