@@ -11,6 +11,8 @@ few       accuracy from a few squares or points of the training labels
 committee the same without the export and the report, for tuning
 unfamiliar  how well unfamiliarity finds a class that is left out of those squares
 suggest   what 100 suggested points add to those squares, against 200 at random
+round_times  a first training and a quick round, against another --release
+results   areas, sieve and polygons on large maps
 change    real change against the difference between two seeds, on Beaufort
 costs     what naming a mistake does to it
 sparse    accuracy from Raleigh's polygons and points, against the forest
@@ -35,7 +37,9 @@ JOBS = {
     "committee": "committee",
     "unfamiliar": "rounds",
     "suggest": "rounds",
+    "round_times": "rounds",
     "change": "change",
+    "results": "results",
     "costs": "accuracy",
     "sparse": "accuracy",
 }
@@ -61,6 +65,7 @@ def main() -> None:
         "--ground", choices=("train", "test"), default="train", help="what few labels are scored on; test is final"
     )
     parser.add_argument("--release", type=Path, help="for few, a checkout of another release to run instead")
+    parser.add_argument("--megapixels", type=int, nargs="+", default=[25, 250], help="for results")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="accuracy trials to run at once, on one thread each")
     options = parser.parse_args()

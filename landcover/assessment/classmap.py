@@ -130,7 +130,9 @@ def _beside(rasters: list[Raster], kind: str) -> Path | None:
     return path if len(rasters) == 1 and path.exists() else None
 
 
-def in_one_legend(before: ClassMap, after: ClassMap, map_legend: PathLike | None) -> tuple[ClassMap, ClassMap]:
+def in_one_legend(
+    before: ClassMap, after: ClassMap, map_legend: PathLike | None, quiet: bool = False
+) -> tuple[ClassMap, ClassMap]:
     if not overlap(before.grid, after.grid):
         raise no_overlap("map", after.name, after.grid.describe_extent(), before.name, before.grid, other="earlier map")
     ((source, _),) = after.classes.sources
@@ -139,7 +141,8 @@ def in_one_legend(before: ClassMap, after: ClassMap, map_legend: PathLike | None
     target = Target(before.legend, before.name, "--map-legend", "--map-legend", "--after-band", is_complete=True)
     source.notes.clear()  # those so far were shown when it was opened
     legend, lookup = match(source, meanings, target, crosswalk)
-    _log_notes(source)
+    if not quiet:
+        _log_notes(source)
     return before.in_legend(legend), replace(after, classes=Labels(legend, [(source, lookup)]))
 
 

@@ -25,7 +25,7 @@ def write_moved(
         scene = matching.resolve_for_run(as_list(options.image), options, earlier)
         scale = matching.resolution_scale(scene, earlier.info)
         before = ground.plain_map(earlier, scratch / "earlier round.tif", scene, scale)
-        maps = in_one_legend(before, ground.plain_map(run, scratch / "this round.tif", ground.scene), None)
+        maps = in_one_legend(before, ground.plain_map(run, scratch / "this round.tif", ground.scene), None, quiet=True)
     except LandcoverError as error:
         log.warning(
             "the map of %s cannot be compared with the new one: %s", options.from_run, str(error).splitlines()[0]

@@ -38,7 +38,7 @@ def write_validation_report(run: Run, scratch: Path, trained: Trained, ground: L
         if folds > 1:
             features = source.features(class_map.grid)
             by_feature = CrossValidation(
-                features, data.folds, data.counts, trained.held_out.by_feature, data.legend.names, source.is_points
+                features, data.folds, data.counts, trained.held_out.by_feature, data.legend.names, source.feature_kind
             )
             notes = [*by_feature.notes(), "Under the labels, the report's map shows what those models mapped."]
     else:

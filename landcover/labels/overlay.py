@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from landcover.formats.raster import Sampling
 from landcover.geo.grid import Grid
 from landcover.geo.windows import PixelWindow, union
-from landcover.labels.source import Feature, LabelSet, LabelSource, Lookup, Marks
+from landcover.labels.source import Feature, FeatureKind, LabelSet, LabelSource, Lookup, Marks
 from landcover.labels.survey import CELL, Extent, Survey
 from landcover.legend import UNLABELLED, Legend
 
@@ -98,6 +98,11 @@ class _Together(LabelSet):
         self.paths = [path for source in sources for path in source.paths]
         self.is_points = all(source.is_points for source in sources)
         self.feature_count = sum(source.feature_count for source in sources)
+
+    @property
+    def feature_kind(self) -> FeatureKind:
+        kinds = {source.feature_kind for source in self._sources}
+        return kinds.pop() if len(kinds) == 1 else "feature"
 
     def centres(self, grid: Grid) -> NDArray[np.float64] | None:
         found = [centres for source in self._sources if (centres := source.centres(grid)) is not None]

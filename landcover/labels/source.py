@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from landcover.geo.windows import PixelWindow
 from landcover.legend import Value
 
 MAX_VALUES = 255
+FeatureKind = Literal["polygon", "point", "feature"]
 Lookup = NDArray[np.uint8]
 """From a source's entries to positions in a legend."""
 
@@ -77,6 +78,10 @@ class LabelSet:
     is_points: bool = False
     feature_count: int = 0
     """Usable features, counting each part of a multipart one; 0 for rasters."""
+
+    @property
+    def feature_kind(self) -> FeatureKind:
+        return "point" if self.is_points else "polygon"
 
     def centres(self, grid: Grid) -> NDArray[np.float64] | None:
         """Each feature's (column, row); None for rasters."""

@@ -18,7 +18,7 @@ KNOWN_COLOURS = {
     "wetland": "#7fe0e6",
 }
 """NLCD's, which users know, but for its wetland, which is too like its water."""
-_BY_WORD = (  # the first row that fits wins, so that a forested wetland is no plain forest
+_BY_WORD = (  # the first row that fits wins, so that a street is no tree
     ("wetland marsh swamp bog fen mangrove pocosin peat reed", KNOWN_COLOURS["wetland"]),
     ("water lake river sea ocean pond pool creek subtidal estuar reservoir canal", KNOWN_COLOURS["water"]),
     ("sand beach dune", "#f3e3b3"),
@@ -35,8 +35,9 @@ _BY_WORD = (  # the first row that fits wins, so that a forested wetland is no p
     ("grass herb meadow pasture lawn veget hay", "#9ccf6e"),
     ("barren bare soil rock gravel", KNOWN_COLOURS["barren"]),
 )
+_SWAMP_FOREST = "#2f7d5e"
 PLAIN = ("#0072b2", "#e69f00", "#009e73", "#f0e442", "#cc79a7", "#56b4e9", "#d55e00", "#332288")
-APART = 12.0
+APART = 15.0
 """The CIELAB distance at which two colours of a map are told apart at a glance."""
 
 # Normal sight, protanopia and deuteranopia, on linear RGB (Machado, Oliveira and Fernandes 2009).
@@ -57,15 +58,17 @@ def hex_colour(channels: Iterable[int]) -> str:
 
 def colour_of_name(name: str) -> str | None:
     words = words_of(name)
-    for stems, colour in _BY_WORD:
-        # A short stem must be the whole word, or 'seagrass' would be water and 'rice' ice.
-        if any(
-            stem in word if len(stem) > 3 else stem == word.removesuffix("s")
-            for stem in stems.split()
-            for word in words
-        ):
-            return colour
-    return None
+    fitting = [
+        colour for stems, colour in _BY_WORD if any(_fits(stem, word) for stem in stems.split() for word in words)
+    ]
+    if {KNOWN_COLOURS["wetland"], KNOWN_COLOURS["forest"]} <= set(fitting):
+        return _SWAMP_FOREST
+    return next(iter(fitting), None)
+
+
+def _fits(stem: str, word: str) -> bool:
+    """A short stem must be the whole word, or 'seagrass' would be water and 'rice' ice."""
+    return stem in word if len(stem) > 3 else stem == word.removesuffix("s")
 
 
 def default_colour(name: str, taken: Sequence[str], look: str | None = None) -> str:

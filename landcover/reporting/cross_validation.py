@@ -14,7 +14,7 @@ from landcover.errors import listing
 from landcover.formats import styles
 from landcover.formats.geopackage import StyledLayer, features_on
 from landcover.geo.grid import Grid
-from landcover.labels.source import Feature
+from landcover.labels.source import Feature, FeatureKind
 from landcover.legend import LandClass
 from landcover.support.json_types import to_json_types
 
@@ -32,7 +32,11 @@ class CrossValidation:
     mapped: NDArray[np.int64]
     """Pixels by class: as labelled, and as mapped by models that had not seen the feature."""
     names: Sequence[str]
-    are_points: bool
+    kind: FeatureKind
+
+    @property
+    def are_points(self) -> bool:
+        return self.kind == "point"
 
     @cached_property
     def table(self) -> pandas.DataFrame:
@@ -63,7 +67,7 @@ class CrossValidation:
         )
         contradicted = table[table["verdict"] == _CONTRADICTED].sort_values("share_right", kind="stable")
         summary = {
-            "kind": "points" if self.are_points else "polygons",
+            "kind": f"{self.kind}s",
             "folds": table["fold"].nunique(),
             "features": len(table),
             "right": verdicts[_RIGHT].sum(),

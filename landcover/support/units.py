@@ -12,7 +12,7 @@ LEAST_UNITS = 10
 
 
 class Units(NamedTuple):
-    kind: Literal["polygon", "point", "block"]
+    kind: Literal["polygon", "point", "feature", "block"]
     number: int
     by_class: dict[str, int]
     """The units that hold each reference class."""

@@ -11,7 +11,8 @@ def validation_units(data: TrainingData) -> Units:
     """The features that are scored or, if a raster gives some of the labels, the blocks."""
     labels, names = data.inputs.labels, data.legend.names
     if data.folds is not None:
-        return Units.of_features(data.counts[data.counts.any(axis=1)].argmax(axis=1), names, labels.source.is_points)
+        classes_of_features = data.counts[data.counts.any(axis=1)].argmax(axis=1)
+        return Units.of_features(classes_of_features, names, False)._replace(kind=labels.source.feature_kind)
     if not labels.are_features:
         return Units.of_blocks(data.counts[data.held], names)
     classes = np.full(labels.source.feature_count, UNLABELLED, np.uint8)

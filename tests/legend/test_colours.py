@@ -29,7 +29,7 @@ def least_distance(colours):
 
 @pytest.mark.parametrize(
     ("name", "like"),
-    [("Open Water", "water"), ("Forested Wetland", "wetland"), ("Mixed_Woodland", "forest"), ("Crops", "cultivated")],
+    [("Open Water", "water"), ("Salt marshes", "wetland"), ("Mixed_Woodland", "forest"), ("Crops", "cultivated")],
 )
 def test_a_name_gives_its_natural_colour(name, like):
     assert colour_of_name(name) == KNOWN_COLOURS[like]

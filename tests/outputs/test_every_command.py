@@ -118,7 +118,7 @@ def test_an_output_needs_the_flag_and_then_spares_other_files(name, write_into, 
 @pytest.mark.parametrize("harm", [edit, lambda path: path.write_bytes(path.read_bytes()[:40])], ids=["edited", "cut"])
 def test_a_change_to_any_file_survives_every_flag(name, write_into, folder, harm):
     flags = {"overwrite": True} | ({"resume": True} if "resume" in COMMANDS[name].__dataclass_fields__ else {})
-    for path in visible(folder):
+    for path in set(visible(folder)) - {folder / "map.qgz"}:  # which a new map leaves as it is
         original = path.read_bytes()
         harm(path)
         before = contents(folder)

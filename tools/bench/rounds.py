@@ -77,3 +77,23 @@ def suggest(options: Namespace) -> None:
     for name in options.scenes:
         scores = np.mean([_round(options, name, seed) for seed in draws(options)], axis=0).reshape(-1, 2)
         show(name, *(f"{accuracy:.3f} / {iou:.3f}" for accuracy, iou in scores))
+
+
+def round_times(options: Namespace) -> None:
+    """Against the `--release` that is given, on each scene's first draw of squares."""
+    older = {"PYTHONPATH": str(options.release), "PYTHONSAFEPATH": "1"}
+    show("scene", "seconds: that release trains", "and maps", "a first training", "a quick round, with its map")
+    for name in options.scenes:
+        scene, work = options.data / name, options.work
+        draw(scene / "train.tif", "squares", 0).to_file(work / "squares.gpkg")
+        draw(scene / "train.tif", "points", 0)[:30].to_file(work / "points.gpkg")
+        image, labels = ("--image", scene / "image"), ("--labels", work / "squares.gpkg")
+        costs = [
+            landcover("train", *image, *labels, "--out", work / "older", **older),
+            landcover("predict", work / "older", *image, "--out", work / "older.tif", **older),
+            landcover("train", *image, *labels, "--out", work / "first"),
+        ]
+        more = ("--labels", work / "points.gpkg", "--from", work / "first", "--effort", "quick")
+        later = landcover("train", *image, *labels, *more, "--out", work / "second").seconds
+        later += landcover("predict", work / "second", *image, "--out", work / "second.tif").seconds
+        show(name, *(f"{seconds:.0f}" for seconds in (*(cost.seconds for cost in costs), later)))
