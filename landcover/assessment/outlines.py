@@ -1,7 +1,7 @@
 """Every patch of a map as a polygon. GDAL traces the whole map at once, so no window cuts a patch."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,12 @@ from landcover.geo.grid import Grid
 from landcover.geo.shapes import Shapes
 from landcover.support.counting import count_values
 
-_BATCH = 50_000
-_MOST_EDGES = 5_000_000
+_BATCH = 500_000  # corners
+_MOST_EDGES = 2_000_000
 """GDAL holds all the polygons of one pass, so a map with more edges is traced a few classes at a time."""
+
+Rings = tuple[NDArray[np.float64], list[int]]
+"""A polygon's coordinates, and the length of each ring."""
 
 
 def trace(plain: Path, grid: Grid) -> Iterator[tuple[Shapes, NDArray[np.uint8]]]:
@@ -28,9 +31,19 @@ def trace(plain: Path, grid: Grid) -> Iterator[tuple[Shapes, NDArray[np.uint8]]]
         path = plain if len(groups) == 1 else _only(plain, grid, group)
         with rasterio.open(path) as raster:
             traced = features.shapes(rasterio.band(raster, 1), rasterio.band(raster, 1))
-            while batch := [(_rings(outline), value) for outline, value in islice(traced, _BATCH)]:
+            while batch := list(_next_batch(traced)):
                 outlines, values = zip(*batch, strict=True)
                 yield _polygons(outlines), np.array(values, np.uint8) - np.uint8(1)
+
+
+def _next_batch(traced: Iterator[tuple[dict[str, Any], float]]) -> Iterator[tuple[Rings, float]]:
+    corners = 0
+    for outline, value in traced:
+        points, lengths = _rings(outline)
+        del outline  # the largest may take hundreds of megabytes
+        yield (points, lengths), value
+        if (corners := corners + sum(lengths)) >= _BATCH:
+            return
 
 
 def _class_groups(plain: Path, grid: Grid) -> list[list[int]]:
@@ -56,13 +69,12 @@ def _only(plain: Path, grid: Grid, values: list[int]) -> Path:
     return path
 
 
-def _rings(outline: dict[str, Any]) -> tuple[NDArray[np.float64], list[int]]:
-    """Its points, which as an array take a seventh of the memory, and the length of each ring."""
+def _rings(outline: dict[str, Any]) -> Rings:
     rings = outline["coordinates"]
     return np.fromiter(chain.from_iterable(chain.from_iterable(rings)), float), list(map(len, rings))
 
 
-def _polygons(outlines: tuple[tuple[NDArray[np.float64], list[int]], ...]) -> Shapes:
+def _polygons(outlines: tuple[Rings, ...]) -> Shapes:
     points, lengths = zip(*outlines, strict=True)
     offsets = (np.cumsum([0, *chain.from_iterable(lengths)]), np.cumsum([0, *map(len, lengths)]))
     return np.asarray(

@@ -53,6 +53,8 @@ def polygons(options: PolygonsOptions) -> Polygons:
             path, counts = space.result / output.path.name, np.zeros(len(legend), int)
             for outlines, positions in trace(plain, grid):
                 table = _table(class_map, outlines, positions, in_degrees=suffix == ".geojson")
+                if counts.any():  # the layer has its CRS by now, and looking one up can take a second
+                    table = table.set_crs(None, allow_override=True)
                 write_layer(table, path, path.stem, append=bool(counts.any()))
                 counts += np.bincount(positions, minlength=len(legend))
             if not counts.any():

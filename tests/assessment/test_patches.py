@@ -86,7 +86,7 @@ def test_polygons_are_valid_and_give_the_map_back(tmp_path_factory, classes):
 
 @pytest.mark.parametrize("suffix", [".gpkg", ".shp", ".geojson"])
 def test_each_format_is_styled_and_uncut(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(outlines, "_BATCH", 2000)
+    monkeypatch.setattr(outlines, "_BATCH", 10_000)
     monkeypatch.setattr(outlines, "_MOST_EDGES", 5000)
     classes = speckled(530, 52)
     path = write(tmp_path / "map.tif", classes, nodata=0)

@@ -42,7 +42,7 @@ def change(options: Namespace) -> None:
     scene, work = options.data / "beaufort", options.work
 
     def mapped(seed: int, image: Path) -> Path:
-        run, path = work / f"beaufort-{seed}", work / f"beaufort-{seed}-{image.name}.tif"
+        run, path = work / f"beaufort-{seed}", Path(work, f"beaufort-{seed}-{image.name}.tif")
         if not run.exists():
             landcover("train", "--image", image, "--labels", scene / "rcr_landcover.shp", "--seed", seed, "--out", run)
         if not path.exists():

@@ -13,7 +13,7 @@ _ZONES = 10_000
 
 
 def results(options: Namespace) -> None:
-    show("megapixels", f"areas, {_ZONES:,} zones", "sieve", "polygons")
+    show("megapixels", f"areas, {_ZONES:,} zones", "sieve", "polygons of the sieved map")
     work = options.work
     for megapixels in options.megapixels:
         path = mirror(options.data / "zion" / "nlcd2011.tif", work / f"nlcd-{megapixels}.tif", megapixels)
@@ -26,5 +26,5 @@ def results(options: Namespace) -> None:
             megapixels,
             landcover("areas", path, "--zones", work / "zones.gpkg", "--out", work / "areas"),
             landcover("sieve", path, "--min-area", 0.5, "--out", work / "sieved.tif"),
-            landcover("polygons", path, "--out", work / "polygons.gpkg"),
+            landcover("polygons", work / "sieved.tif", "--out", work / "polygons.gpkg"),
         )
