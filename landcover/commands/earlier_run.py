@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+import pandas
 from affine import Affine
 
 from landcover.commands.corrections import CORRECTIONS_FILE, load_corrections
@@ -42,10 +43,8 @@ def open_later_round(options: TrainOptions, earlier: Run, scratch: Path) -> Trai
     inputs = open_inputs(replace(options, corrections=[*carried, *as_list(options.corrections)]), scene, quiet=True)
     if carried:
         source, _ = inputs.labels.sources[len(as_list(options.labels))]
-        source.name, source.paths = (
-            f"the corrections of {earlier.folder.name}",
-            [str(earlier.folder / CORRECTIONS_FILE)],
-        )
+        source.name = f"the corrections of {earlier.folder.name}"
+        source.paths = [str(earlier.folder / CORRECTIONS_FILE)]
     labels = inputs.labels if options.legend else _in_codes_of(earlier.info.legend, inputs.labels)
     inputs = replace(inputs, labels=labels, seen=_trained_ground(earlier, scene))
     inputs.describe()
@@ -54,34 +53,29 @@ def open_later_round(options: TrainOptions, earlier: Run, scratch: Path) -> Trai
 
 
 def _check_bands(scene: Scene, earlier: Run) -> None:
-    ours, theirs = (
-        [layer.band_names for layer in scene.layers],
-        [layer.bands for layer in earlier.info.normalisation.layers],
-    )
-    same_counts = list(map(len, ours)) == list(map(len, theirs)) and len(scene.dates) == len(
-        earlier.info.normalisation.dates
-    )
-    # Names may be spelt otherwise in another scene, but one that has moved is another band.
-    if same_counts and all(
-        name is None or name not in known or known[at] == name
-        for names, known in zip(ours, theirs, strict=True)
-        for at, name in enumerate(names)
-    ):
-        return
+    trained = earlier.info.normalisation
+    ours, theirs = [layer.band_names for layer in scene.layers], [layer.bands for layer in trained.layers]
+    same_layers = (len(scene.dates), len(scene.extras)) == (len(trained.dates), len(trained.extras))
+    if not same_layers or not all(map(_are_the_same, ours, theirs)):
+        raise LandcoverError(
+            f"{earlier.folder} was trained on other bands ({_described(theirs)}) than these ({_described(ours)}).\n"
+            "Give the same dates, extra layers and bands, using --bands if need be, or leave out --from."
+        )
 
-    def described(layers: list[list[str | None]]) -> str:
-        return "; ".join(listing(names, 13) if all(names) else f"{len(names)} bands" for names in layers)
 
-    raise LandcoverError(
-        f"{earlier.folder} was trained on other bands ({described(theirs)}) than these ({described(ours)}).\n"
-        "Give the same dates, extra layers and bands, using --bands if need be, or leave out --from."
-    )
+def _are_the_same(names: list[str | None], known: list[str | None]) -> bool:
+    """Names may be spelt otherwise in another scene, but one that has moved is another band."""
+    if len(names) != len(known):
+        return False
+    return all(name is None or name == own or name not in known for name, own in zip(names, known, strict=True))
+
+
+def _described(layers: list[list[str | None]]) -> str:
+    return "; ".join(listing(names, 13) if all(names) else f"{len(names)} bands" for names in layers)
 
 
 def _carried_corrections(earlier: Run, scene: Scene, scratch: Path) -> list[Path]:
     """A file of those that lie on this imagery, if any do."""
-    import pandas
-
     corrections = load_corrections(earlier.folder).where(
         lambda grid: (window := overlap(scene.grid, grid)) is not None and scene.covers(window)
     )

@@ -24,11 +24,12 @@ _WORKS = {
     "Olofsson et al. 2014": "Olofsson, P., Foody, G. M., Herold, M., Stehman, S. V., Woodcock, C. E. and Wulder, M. A. "
     "(2014). Good practices for estimating area and assessing accuracy of land change. "
     "Remote Sensing of Environment 148, 42–57.",
-    "Rehman n.d.": "Rehman, Y. (n.d.). Poster on matrix-based cross-entropy. Bass Connections, Duke University.",
+    "Rehman n.d.": "Rehman, Y. (n.d.). Creating custom loss functions for multiclass classification. "
+    "Poster, Bass Connections, Duke University.",
     "Ronneberger et al. 2015": "Ronneberger, O., Fischer, P. and Brox, T. (2015). U-Net: convolutional networks for "
     "biomedical image segmentation. MICCAI 2015, 234–241.",
     "Zhou et al. 2019": "Zhou, Y. et al. (2019). MPCE: a maximum probability based cross entropy loss function for "
-    "neural network classification. IEEE Access 7, 146331–146341.",
+    "neural network classification. IEEE Access, doi:10.1109/ACCESS.2019.2946264.",
 }
 _MODELS = {
     "compact": "a compact U-Net (Ronneberger et al. 2015)",
@@ -91,7 +92,7 @@ class Methods:
         accuracy = f"overall accuracy was {100 * metrics['overall_accuracy']:.1f} %"
         if folds := metrics["cross_validation"]:
             sentence = (
-                f"In a {folds['folds']}-fold spatial cross-validation over whole {folds['kind']}, "
+                f"In a {folds['folds']}-fold spatial cross-validation that kept each feature whole, "
                 f"{folds['right']:,} of {units} were classified correctly, "
                 "which describes the labelled places and not the whole map."
             )
