@@ -15,6 +15,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import landcover
+from tests.support.polygons import draw_squares, write_squares
 from tests.support.programs import LANDCOVER, ROOT, cli, free_port, listening, program, wait_until
 from tests.support.synthetic import read, synthetic_classes, synthetic_image, write
 
@@ -156,9 +157,7 @@ def test_a_cluster_gives_the_same_map_though_a_worker_dies(run, large, tmp_path)
     assert_array_equal(read(tmp_path / "map.tif"), large[1])
 
 
-def test_two_training_processes_share_costs_and_count_each_pixel_once(tmp_path):
-    classes = synthetic_classes(300, 600)
-    image, labels = write(tmp_path / "image.tif", synthetic_image(classes)), write(tmp_path / "labels.tif", classes)
+def train_in_two_processes(image, labels, tmp_path):
     launch = [
         sys.executable,
         "-m",
@@ -179,6 +178,13 @@ def test_two_training_processes_share_costs_and_count_each_pixel_once(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     first, second = (json.loads((tmp_path / f"rank-{rank}.json").read_text()) for rank in (0, 1))
+    return done, first, second
+
+
+def test_two_training_processes_share_costs_and_count_each_pixel_once(tmp_path):
+    classes = synthetic_classes(300, 600)
+    image, labels = write(tmp_path / "image.tif", synthetic_image(classes)), write(tmp_path / "labels.tif", classes)
+    done, first, second = train_in_two_processes(image, labels, tmp_path)
     assert first["costs"] == second["costs"] and not np.allclose(first["costs"], 1)
     assert first["weights"] == second["weights"]
     assert first["last_labels"] != second["last_labels"]
@@ -188,3 +194,14 @@ def test_two_training_processes_share_costs_and_count_each_pixel_once(tmp_path):
     assert {entry["validation_pixels"] for entry in history} == {metrics["pixels"]["scored"]}
     assert max(entry["mean_iou"] for entry in history) == pytest.approx(metrics["mean_iou"], abs=0.002)
     assert metrics["overall_accuracy"] > 0.9 and done.stdout.count("Validation report") == 1
+
+
+def test_two_training_processes_share_a_committee(tmp_path):
+    classes = synthetic_classes(160, 192, seed=3)
+    image = write(tmp_path / "image.tif", synthetic_image(classes))
+    done, first, second = train_in_two_processes(
+        image, write_squares(tmp_path / "few.gpkg", draw_squares(classes)), tmp_path
+    )
+    assert first["weights"] == second["weights"] and done.stdout.count("Cross-validation") == 1
+    folds = json.loads((tmp_path / "run" / "report" / "metrics.json").read_text())["cross_validation"]
+    assert folds["features"] == 30 and folds["right"] >= 27

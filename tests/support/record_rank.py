@@ -16,11 +16,11 @@ def watched_step(trainer, pixels, labels, lr_factor):
     return step(trainer, pixels, labels, lr_factor)
 
 
-def watched_run(fit):
-    outcome = run(fit)
+def watched_run(fit, title):
+    outcome = run(fit, title)
     record["costs"] = fit.trainer.loss.costs.tolist()
     record["weights"] = [float(tensor.sum()) for tensor in outcome.final.state_dict().values()]
-    record["windows"] = len(fit.validator.windows)
+    record["windows"] = len(fit.validator.spots)
     Path(f"rank-{os.environ['RANK']}.json").write_text(json.dumps(record))
     return outcome
 
