@@ -144,7 +144,7 @@ def test_the_outputs_of_0_2_0_can_be_overwritten(name, write_into, tmp_path):
     with tarfile.open(ROOT / "tests" / "stored" / "outputs-0.2.0.tar.xz") as archive:
         for folder in (tmp_path, tmp_path / "demo"):
             archive.extractall(folder, filter="data")
-    shutil.copytree(ROOT / "data", tmp_path / "demo" / "data", ignore=shutil.ignore_patterns("*.md"))
+    shutil.copytree(ROOT / "data", tmp_path / "demo" / "data", ignore=shutil.ignore_patterns("*.md", "*.geojson"))
     before = contents(tmp_path)
     with pytest.raises(LandcoverError, match="already exists"):
         write_into(tmp_path)
