@@ -40,7 +40,6 @@ def _next_batch(traced: Iterator[tuple[dict[str, Any], float]]) -> Iterator[tupl
     corners = 0
     for outline, value in traced:
         points, lengths = _rings(outline)
-        del outline  # the largest may take hundreds of megabytes
         yield (points, lengths), value
         if (corners := corners + sum(lengths)) >= _BATCH:
             return

@@ -125,7 +125,7 @@ def _trained_ground(earlier: Run, scene: Scene) -> TrainedPixels:
 def _check_labels_remain(inputs: TrainingInputs, earlier: Run) -> None:
     """On the same imagery, a round with only its new labels would forget the others."""
     scene, labels = inputs.scene, inputs.labels
-    trained = [earlier.info.legend.names[at] for at in earlier.info.output_positions]
+    trained = earlier.info.output_legend.names
     kept = total = 0
     for grid, _ in inputs.seen.on(scene.grid).masks if _known_files(scene, earlier) else []:
         if window := overlap(scene.grid, grid):

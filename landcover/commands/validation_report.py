@@ -29,7 +29,7 @@ def write_validation_report(run: Run, scratch: Path, trained: Trained, ground: L
     data, outcome, units = trained.data, trained.winner.outcome, trained.units
     folder, by_feature = run.folder / layout.REPORT, None
     if trained.held_out is not None and data.folds is not None:
-        source, folds = data.inputs.labels.source, len(set(data.folds[data.counts.any(axis=1)]))
+        source, folds = data.inputs.labels.source, len(data.used_folds)
         no_headline, is_stored_model = units.fold_shortfall(folds), False
         class_map = ground.map(
             run, scratch / "map.tif", TrainedPixels(), _as_held_out(ground.mapper(run), trained.held_out, data)

@@ -54,7 +54,7 @@ class Methods:
         """For a map of `scene`."""
         plan, config = info.plan or {}, info.config
         kept = [each for each in plan.get("candidates", []) if each.get("kept")]
-        names = [info.legend.names[at] for at in info.output_positions]
+        names = info.output_legend.names
         mapped = _names([date.source for date in scene.dates])
         trained, loss = _names(config["image"]), _LOSSES.get(config["loss"], f"the loss '{config['loss']}'")
         sentences = [

@@ -81,3 +81,8 @@ class RunInfo(BaseModel):
     @property
     def output_positions(self) -> list[int]:
         return [self.legend.codes.index(code) for code in self.output_codes]
+
+    @property
+    def output_legend(self) -> Legend:
+        """The classes that the network can map, in the order of its outputs."""
+        return Legend(tuple(self.legend.classes[at] for at in self.output_positions))

@@ -85,6 +85,11 @@ class TrainingData:
         return np.asarray(self.counts[self.held].sum(axis=0))
 
     @property
+    def used_folds(self) -> list[int]:
+        """Those that hold a labelled pixel, in order. None do without cross-validation."""
+        return [] if self.folds is None else np.unique(self.folds[self.counts.any(axis=1)]).tolist()
+
+    @property
     def scored_counts(self) -> NDArray[np.int64]:
         """Pixels by class that a model will be scored on, after it has learned that class elsewhere."""
         if self.folds is None:

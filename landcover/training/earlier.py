@@ -26,7 +26,7 @@ def inherit(network: nn.Module, legend: Legend, earlier: Run) -> None:
     known = (model.network.members[0] if isinstance(model.network, Ensemble) else model.network).state_dict()
     # The tensors with a row for each class are those that grow with one class more.
     grown = network_for(earlier.info.networks[0], model.channels).build(model.classes + 1).state_dict()
-    outputs = Legend(tuple(earlier.info.legend.classes[at] for at in earlier.info.output_positions))
+    outputs = earlier.info.output_legend
     pairs = [(now, outputs.position_of_name(name)) for now, name in enumerate(legend.names)]
     for key, ours in network.state_dict().items():
         theirs = known[key]

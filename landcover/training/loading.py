@@ -157,7 +157,7 @@ def describe_split(data: TrainingData) -> list[str]:
     if data.folds is not None:
         split = (
             f"{training:,} labelled pixels in {validation_units(data)} train. They are cross-validated in "
-            f"{counted(len(set(data.folds[used])), 'fold')}, by squares of {FOLD_CELL} pixels."
+            f"{counted(len(data.used_folds), 'fold')}, by squares of {FOLD_CELL} pixels."
         )
     else:
         split = (

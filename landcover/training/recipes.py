@@ -100,10 +100,14 @@ def _compact(traits: Traits) -> Recipe:
 def _for_scarce_labels(traits: Traits) -> Recipe:
     """A network that sees far learns where each labelled object lies, and not what it looks like."""
     if traits.stands_apart:
-        shape = Shape(widths=(48, 48), spectral_stem=True, dropout=0.3)
-        return Recipe(Architecture("compact", shape), "since the labels are few fields", 8, 32, 400, 0.01, flips=1.0)
+        return _for_few_fields()
     shape = Shape(widths=(32, 32, 48), spectral_stem=traits.has_many_bands)
     return Recipe(Architecture("compact", shape), "since the labelled ground is small", 16, 24, 500, 0.01)
+
+
+def _for_few_fields() -> Recipe:
+    shape = Shape(widths=(48, 48), spectral_stem=True, dropout=0.3)
+    return Recipe(Architecture("compact", shape), "since the labels are few fields", 8, 32, 400, 0.01, flips=1.0)
 
 
 def _for_wide_context(traits: Traits, reason: str) -> Recipe:
@@ -176,7 +180,7 @@ def committee_for(traits: Traits, effort: Effort) -> CommitteeRecipe:
     if _is_fine(traits) and traits.object_size >= _LARGE_OBJECT:
         member = student = replace(_for_large_objects(traits), batch_size=8)
     elif not traits.is_points:
-        member = replace(_for_scarce_labels(replace(traits, shared_edges=0)), labels_per_tile=5)
+        member = replace(_for_few_fields(), labels_per_tile=5)
     length = {"quick": 0.35, "normal": 1, "best": 3}[effort]
     plenty = min(max(traits.objects / 50, traits.labelled_pixels / 10_000, 1) ** 0.5, 3)
     member = replace(_suited(member, traits), steps=round(150 * length * plenty), evens_features=True, last_fit=False)

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from importlib.metadata import version
-from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +25,7 @@ from landcover.runs.weights import to_safetensors
 from landcover.support.fingerprints import sampled_hash
 from landcover.support.paths import as_list
 from landcover.support.progress import log
+from landcover.support.turns import in_turns
 from landcover.training.calibration import fit_calibrator
 from landcover.training.course import Trained
 from landcover.training.data import TrainingData
@@ -71,9 +71,8 @@ def _probes(data: TrainingData) -> Probes:
         (chip, position, int(row)) for chip, position, rows in data.draw(data.all_labels, _PATCHES) for row in rows
     ]
     by_class = [[spot for spot in drawn if spot[1] == position] for position in range(len(data.legend))]
-    shuffled = [[spots[at] for at in random.permutation(len(spots))] for spots in by_class]
     patches = []
-    for chip, _, row in [spot for turn in zip_longest(*shuffled) for spot in turn if spot][:_PATCHES]:
+    for chip, _, row in in_turns(by_class, random)[:_PATCHES]:
         centre = PixelWindow(chip.window.row, chip.window.col, 1, 1).shift(*divmod(row - chip.start, chip.window.width))
         window = centre.grow(_PATCH_MARGIN).intersect(chip.window) or centre
         for part, ground in chip.grid.crop(window).panels()[:1]:

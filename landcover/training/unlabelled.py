@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, zip_longest
+from itertools import islice
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from landcover.geo.windows import PixelWindow
 from landcover.imagery.scene import Pixels
 from landcover.legend import UNLABELLED
 from landcover.support.counting import count_values
+from landcover.support.turns import in_turns
 from landcover.training.data import Chip, TrainingData
 from landcover.training.spots import Spot
 from landcover.training.store import PixelArray
@@ -99,7 +100,7 @@ def _random_squares(
         yield grid, PixelWindow(part.row + row * side, part.col + col * side, side, side)
 
 
-def _labelled_squares(data: TrainingData, side: int, random: np.random.Generator) -> Iterator[tuple[Chip, PixelWindow]]:
+def _labelled_squares(data: TrainingData, side: int, random: np.random.Generator) -> list[tuple[Chip, PixelWindow]]:
     """One around each feature, taking the classes in turn."""
     by_class: list[list[tuple[Chip, PixelWindow]]] = [[] for _ in data.legend.classes]
     for chip in data.chips:
@@ -107,5 +108,4 @@ def _labelled_squares(data: TrainingData, side: int, random: np.random.Generator
         for row, col in np.argwhere(data.even_sample(chip, data.all_labels, 1)).tolist():
             square = PixelWindow(chip.core.row + row - side // 2, chip.core.col + col - side // 2, side, side)
             by_class[classes[row, col]].append((chip, square))
-    shuffled = [[squares[at] for at in random.permutation(len(squares))] for squares in by_class]
-    return (square for turn in zip_longest(*shuffled) for square in turn if square)
+    return in_turns(by_class, random)

@@ -44,7 +44,7 @@ class Committee:
     def __init__(self, plan: Plan, trees: int, data: TrainingData, hardware: Hardware, scratch: Path) -> None:
         self._plan, self._trees, self._data, self._hardware, self._scratch = plan, trees, data, hardware, scratch
         assert data.folds is not None
-        used = np.unique(data.folds[data.counts.any(axis=1)])
+        used = data.used_folds
         self._folds = [data.folds == fold for fold in used] if len(used) > 1 else []
         self._reductions = reductions_of(plan.bands)
         examples = find_spots(data.chips, lambda chip: data.even_sample(chip, data.all_labels, _TREE_PIXELS))

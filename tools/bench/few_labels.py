@@ -11,7 +11,7 @@ import rasterio
 import shapely
 from scipy.ndimage import minimum_filter
 
-from bench.harness import landcover, show, threads_for
+from bench.harness import landcover, running, show, threads_for
 from bench.scoring import calibration_error, figures, score_map
 
 _SQUARES, _GAP, _POINTS = 6, 12, 300
@@ -45,7 +45,7 @@ def trained_map(options: Namespace, scene: Path, labels: geopandas.GeoDataFrame,
         labels.to_file(work / "labels.gpkg")
         environment = threads_for(options.jobs)
         if options.release:
-            environment |= {"PYTHONPATH": str(options.release), "PYTHONSAFEPATH": "1"}
+            environment |= running(options.release)
         image = ("--image", scene / "image")
         landcover("train", *image, "--labels", work / "labels.gpkg", "--out", work / "run", **environment)
         landcover("predict", work / "run", *image, "--out", work / "map.tif", "--probabilities", **environment)

@@ -46,6 +46,11 @@ def threads_for(jobs: int) -> dict[str, str]:
     return {"OMP_NUM_THREADS": "1"} if jobs > 1 else {}
 
 
+def running(checkout: Path) -> dict[str, str]:
+    """The environment in which `landcover` is that of another checkout."""
+    return {"PYTHONPATH": str(checkout), "PYTHONSAFEPATH": "1"}
+
+
 def peer(name: str, *arguments: object, **environment: str) -> Cost:
     return timed([Path(__file__).with_name(f"{name}_peer.py"), *arguments], 0, **environment)
 

@@ -11,7 +11,7 @@ import rasterio
 from sklearn.metrics import roc_auc_score
 
 from bench.few_labels import draw, draws, trained_map
-from bench.harness import landcover, read, show, threads_for
+from bench.harness import landcover, read, running, show, threads_for
 from bench.scoring import figures, score_map
 from landcover.config import TrainConfig
 from landcover.formats.gdal import gdal_session
@@ -81,7 +81,7 @@ def suggest(options: Namespace) -> None:
 
 def round_times(options: Namespace) -> None:
     """Against the `--release` that is given, on each scene's first draw of squares."""
-    older = {"PYTHONPATH": str(options.release), "PYTHONSAFEPATH": "1"}
+    older = running(options.release)
     show("scene", "seconds: that release trains", "and maps", "a first training", "a quick round, with its map")
     for name in options.scenes:
         scene, work = options.data / name, options.work
